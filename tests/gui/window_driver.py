@@ -3,7 +3,7 @@
 import time
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QKeySequence
+from PySide6.QtGui import QContextMenuEvent, QKeySequence
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QPushButton, QTabBar
 
@@ -191,6 +191,23 @@ class WindowDriver:
         self.wait(lambda: not any(dialog.isVisible() for dialog in self.window.findChildren(QDialog)))
         self.activate_window()
         self.wait_until_idle()
+
+    def answer(self, text):
+        """Replace the text of the open dialog's first field, and confirm the dialog."""
+        form = self.form()
+        self.press("Ctrl+A", settle=False)
+        self.type(text)
+        self.confirm(form)
+
+    def choose_from_context_menu(self, title, widget=None, point=None):
+        """Open the context menu of a widget, by default the focused one, and click one of its items."""
+        widget = widget or QApplication.focusWidget()
+        reason = QContextMenuEvent.Reason.Mouse if point else QContextMenuEvent.Reason.Keyboard
+        point = point or QPoint(5, 5)
+        QApplication.sendEvent(widget, QContextMenuEvent(reason, point, widget.mapToGlobal(point)))
+        menu = self.wait(QApplication.activePopupWidget)
+        action = next(action for action in menu.actions() if title in action.text().replace("&", ""))
+        self.click(menu, menu.actionGeometry(action).center())
 
     def open(self, path):
         self.press("Ctrl+R")

@@ -13,10 +13,11 @@ _FILE = "the scenario"
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
-def add_command_stub(text: str, program: str) -> str:
-    """Add a stub for the program of a `StubWanted` event. It succeeds at once and prints nothing."""
+def add_command_stub(text: str, program: str, lua: str = "") -> str:
+    """Add a stub for a program. The project file `lua` answers, or else it succeeds and prints nothing."""
     pattern = _quoted(command_stub_pattern(program))
-    return _add_entry(text, "commands", f'- {{match: {pattern}, stdout: "", exit: 0, takes: 0}}')
+    reply = f"lua: {_quoted(lua)}" if lua else 'stdout: "", exit: 0, takes: 0'
+    return _add_entry(text, "commands", f"- {{match: {pattern}, {reply}}}")
 
 
 def add_module_stub(text: str, module: str, file: str) -> str:

@@ -16,13 +16,14 @@ from workbench.util.bundled import FIRST_SAMPLE, RESOURCES
 
 
 def launch(path: Path | None) -> int:
-    """Open the window on a project, scenario, script or trace, or on the first sample if `path` is None."""
+    """Open the window. Without a path it shows the last project, or a sample at the first start."""
     client = EngineClient()  # The worker process starts up while this process builds the window.
     application = QApplication(["slurm-workbench"])
     application.setApplicationDisplayName(NAME)
     application.setDesktopFileName("slurm-workbench")
     folder = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericConfigLocation)
-    window = MainWindow(Preferences(Path(folder) / "slurm-workbench"), client, path or FIRST_SAMPLE)
+    preferences = Preferences(Path(folder) / "slurm-workbench")
+    window = MainWindow(preferences, client, path or preferences.last_project() or FIRST_SAMPLE)
     gc_policy.install(window.workspace.recording)
     sys.excepthook = window.notifications.report_internal_error
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot run while Qt's loop is idle.

@@ -48,6 +48,12 @@ def read_script_and_nearby_files(script: Path) -> FolderContents:
     return reader.contents()
 
 
+def is_project_subfolder(entry: os.DirEntry[str]) -> bool:
+    """Return whether the entry is a folder whose files belong to the project."""
+    is_skipped = entry.name.startswith(".") or entry.name in _SKIPPED_FOLDERS
+    return entry.is_dir(follow_symlinks=False) and not is_skipped
+
+
 def missing_path_error(path: Path) -> BadInput:
     neighbours = []
     with suppress(OSError):
@@ -93,7 +99,7 @@ class _Reader:
                 if entry.is_symlink():
                     self._add_link(name)
                 elif entry.is_dir():
-                    if not entry.name.startswith(".") and entry.name not in _SKIPPED_FOLDERS:
+                    if is_project_subfolder(entry):
                         folders.append(f"{name}/")
                 elif entry.is_file() and name not in self.files and not name.endswith(_TRACE_SUFFIXES):
                     self._add_file(name, entry)

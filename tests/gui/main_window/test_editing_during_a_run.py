@@ -1,3 +1,4 @@
+import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
@@ -10,7 +11,7 @@ def drop(target, path, point):
     data = QMimeData()
     data.setUrls([QUrl.fromLocalFile(str(path))])
     arguments = (Qt.DropAction.CopyAction, data, LEFT, Qt.KeyboardModifier.NoModifier)
-    QApplication.sendEvent(target, QDragEnterEvent(point, *arguments))
+    QApplication.sendEvent(target, QDragEnterEvent(QPointF(point), *arguments))
     QApplication.sendEvent(target, QDropEvent(QPointF(point), *arguments))
 
 
@@ -26,10 +27,12 @@ def test_typing_continues_after_saving_at_a_pause(user):
     assert user.editor.view.text == original  # The call that is being stepped through runs the old text.
 
 
-def test_a_trace_that_is_dropped_on_the_editor_opens(user, tmp_path):
+@pytest.mark.parametrize("key", ["Ctrl+1", "Ctrl+8"], ids=["editor", "console"])
+def test_a_trace_that_is_dropped_on_a_text_field_opens(user, tmp_path, key):
     trace = tmp_path / "run.trace"
     write_trace(trace, user.workspace.recording.trace)
-    viewport = user.editor.view.viewport()
-    drop(user.window.windowHandle(), trace, viewport.mapTo(user.window, viewport.rect().center()))
+    user.press(key)
+    field = QApplication.focusWidget()
+    drop(user.window.windowHandle(), trace, field.mapTo(user.window, field.rect().center()))
     assert user.editor.unsaved_files == []
     user.wait(lambda: user.workspace.project.opened_trace)

@@ -30,9 +30,7 @@ class SaveScenarioForm(Form):
             "&File name", self.name, f"It is saved in the project folder as NAME{SCENARIO_SUFFIX}."
         )
         project = workspace.project
-        self._project_folder = (
-            None if project.header and project.header.setup.generated_files else project.folder
-        )
+        self._project_folder = None if project.generated_files else project.folder
         if self._project_folder is None:
             self.folder = PathField(suggested_folder(workspace), is_folder=True)
             self.add_field(
@@ -66,7 +64,7 @@ class SaveScenarioForm(Form):
             save_as_project(workspace, folder, (path.name, answer.text.encode()))
             return
         write_atomically(path, answer.text.encode())
-        workspace.project.add_scenario(path.name, answer.text.encode())
+        workspace.project.set_files(workspace.project.files | {path.name: answer.text.encode()})
         workspace.editor.open_file(path.name)
         run = UiCommand("Run scenario", lambda: workspace.debugger.restart_with(path.name))
         workspace.notices.post(

@@ -1,6 +1,7 @@
 """Detects changes that other programs make to a project's files."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
@@ -20,11 +21,13 @@ class FileWatcher(QObject):
     """Watches files, and reports the new content of each one that changes."""
 
     file_changed = Signal(str, object)  # The file's name and its content, or None if it is unreadable.
+    folder_changed = Signal()  # A folder that contains a watched file has a new entry.
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._paths: Mapping[str, Path] = {}
         self._signatures: dict[str, object] = {}
+        self._entries: set[Path] = set()
         self._timer = QTimer(self, singleShot=True, interval=_DEBOUNCE_MS)
         self._timer.timeout.connect(self._check_files)
         self._watcher = QFileSystemWatcher(self)
@@ -38,6 +41,7 @@ class FileWatcher(QObject):
     def watch(self, paths: Mapping[str, Path]) -> None:
         self._paths = paths
         self._signatures = {file: _signature(path) for file, path in paths.items()}
+        self._entries = self._list_entries()
         if watched := self._watcher.files() + self._watcher.directories():
             self._watcher.removePaths(watched)
         self._add_missing_paths()
@@ -62,6 +66,16 @@ class FileWatcher(QObject):
             if (signature := _signature(path)) != self._signatures.get(file):
                 self._signatures[file] = signature
                 self.file_changed.emit(file, read_file(path))
+        known, self._entries = self._entries, self._list_entries()
+        if self._entries - known:
+            self.folder_changed.emit()
+
+    def _list_entries(self) -> set[Path]:
+        entries: set[Path] = set()
+        for folder in {path.parent for path in self._paths.values()}:
+            with suppress(OSError):
+                entries.update(folder.iterdir())
+        return entries
 
 
 def _signature(path: Path) -> tuple[int, int, int] | None:

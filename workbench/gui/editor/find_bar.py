@@ -17,6 +17,16 @@ from workbench.gui.widgets.layout import hbox
 Match = tuple[int, int, re.Match[str]]  # The start and end are positions in the document.
 
 
+def search_pattern(text: str, match_case: bool, whole_words: bool, is_regex: bool) -> re.Pattern[str] | None:
+    """Return the pattern for a search, or None if the text is empty or an invalid regular expression."""
+    source = text if is_regex else re.escape(text)
+    bounded = rf"(?<!\w)(?:{source})(?!\w)" if whole_words else source
+    try:
+        return re.compile(bounded, 0 if match_case else re.IGNORECASE) if source else None
+    except (re.error, FutureWarning, OverflowError):
+        return None
+
+
 class FindBar(QFrame):
     """Finds and replaces text or regular expressions in the current file."""
 
@@ -94,12 +104,8 @@ class FindBar(QFrame):
         self.dismiss()
 
     def _pattern(self) -> re.Pattern[str] | None:
-        source = self.query.text() if self.regex.isChecked() else re.escape(self.query.text())
-        bounded = rf"(?<!\w)(?:{source})(?!\w)" if self.word.isChecked() else source
-        try:
-            return re.compile(bounded, 0 if self.case.isChecked() else re.IGNORECASE) if source else None
-        except (re.error, FutureWarning, OverflowError):
-            return None
+        options = (button.isChecked() for button in (self.case, self.word, self.regex))
+        return search_pattern(self.query.text(), *options)
 
     def _matches(self) -> list[Match]:
         pattern, matches, start = self._pattern(), [], 0

@@ -14,7 +14,7 @@ from workbench.gui.editor.annotations import Annotations
 from workbench.gui.editor.assistant import CodeAssistant, HoverEvaluator
 from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.drafts import Draft
-from workbench.gui.editor.editing import replace_text
+from workbench.gui.editor.editing import column_of, replace_text
 from workbench.gui.editor.file_banner import BannerButtons
 from workbench.gui.editor.file_watcher import FileWatcher
 from workbench.gui.editor.find_bar import FindBar
@@ -25,6 +25,7 @@ from workbench.gui.editor.page import EditorPage
 from workbench.gui.editor.tab_strip import TabStrip
 from workbench.gui.editor.text_file import TextFile
 from workbench.gui.state.breakpoints import BreakpointStore
+from workbench.gui.state.preferences import TabState
 from workbench.gui.widgets.layout import vbox
 from workbench.slurm.declarations import PluginDeclaration
 from workbench.trace.events import Place
@@ -43,6 +44,8 @@ class EditorTabs(QWidget):
     cursor_moved = Signal()  # This is also emitted when another tab is shown.
     edit_refused = Signal(object)  # Carries the read-only `EditorPage` that the user tried to change.
     file_banner_changed = Signal(bool)  # The argument says whether the current page shows a banner.
+    folder_changed = Signal()  # A file or folder may have appeared in the project.
+    zoom_changed = Signal(int)
     definition_requested = Signal()
     menu_requested = Signal(QPoint)
 
@@ -71,6 +74,7 @@ class EditorTabs(QWidget):
         self._linter.report_received.connect(self._on_linted)
         self._watcher = FileWatcher(self)
         self._watcher.file_changed.connect(self._on_file_changed)
+        self._watcher.folder_changed.connect(self.folder_changed)
 
     def set_project(
         self,
@@ -138,6 +142,28 @@ class EditorTabs(QWidget):
             view.marks.revealed.reset({place.line: True})
             view.show_line(place.line)
 
+    def select(self, file: str, line: int, column: int, length: int = 0) -> None:
+        """Show the current version of a file, and select text in it."""
+        self.set_version(file, None)
+        if view := self.open_file(file):
+            view.select(line, column, length)
+
+    def tabs(self) -> list[TabState]:
+        def state(view: CodeView) -> TabState:
+            cursor, scroll = view.textCursor(), view.verticalScrollBar().value()
+            return TabState(view.file, cursor.blockNumber() + 1, column_of(cursor), scroll)
+
+        return [state(view) for view in self._views()]
+
+    def restore_tabs(self, tabs: Sequence[TabState], current: str | None) -> None:
+        """Open these tabs, except for files that no longer exist, and show the tab `current`."""
+        for tab in tabs:
+            if page := self._get_or_create_page(tab.file):
+                page.editor.select(tab.line, tab.column)
+                page.editor.verticalScrollBar().setValue(tab.scroll)
+        if current:
+            self.open_file(current)
+
     def text(self, file: str) -> str:
         page = self.strip.page_of(file)
         return page.editor.text if page else TextFile(self._files.get(file, b"")).text
@@ -167,6 +193,11 @@ class EditorTabs(QWidget):
             (function.name, function.line)
             for function in sorted(functions, key=lambda function: function.name not in hooks)
         ]
+
+    def function_at_cursor(self) -> str:
+        """Return the name of the top-level function that contains the cursor, or "" if there is none."""
+        functions = outline(self.view.text) if self.view and self.view.language == "lua" else []
+        return next((f.name for f in functions if f.line <= self.current_line <= f.last_line), "")
 
     def set_execution(self, place: Place | None, kind: ExecutionMark = "current", show: bool = True) -> None:
         """Mark the line at which the run is. With `show`, also move the cursor there."""
@@ -231,16 +262,13 @@ class EditorTabs(QWidget):
         if self.view and self.view.language == "lua":
             self._breakpoints.toggle_line(self.view.file, self.current_line)
 
-    @property
-    def zoom_points(self) -> int:
-        return self._zoom
-
     def zoom(self, delta: int) -> None:
         """Change the font size by `delta` points. A delta of 0 restores the default size."""
         self._zoom = min(max(self._zoom + delta, -3), 20) if delta else 0
         for page in self.strip.pages:
             page.editor.set_zoom(self._zoom)
             page.view.set_zoom(self._zoom)
+        self.zoom_changed.emit(self._zoom)
 
     def hideEvent(self, event: QHideEvent) -> None:
         for page in self.strip.pages:

@@ -201,7 +201,7 @@ class ExplorePanel(TreePanel):
         except (BadInput, OSError) as error:
             self.session.request_failed.emit(str(error))
             return
-        workspace.project.add_scenario(name, text)
+        workspace.project.set_files(workspace.project.files | {name: text})
         workspace.editor.open_file(name)
         workspace.notices.post("done", "note", f"Saved {name}. It fails until the script is fixed.")
 

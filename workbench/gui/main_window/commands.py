@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog
 
 import workbench
+from workbench.authoring.samples import list_samples
 from workbench.gui.dialogs.form import browse_for
 from workbench.gui.main_window.docks import Docks
 from workbench.gui.widgets.quick_pick import PickItem, number_item
@@ -13,7 +14,6 @@ from workbench.gui.widgets.rows import UiCommand
 from workbench.gui.workspace import Workspace
 from workbench.project.scenario.file_names import SCENARIO_SUFFIXES
 from workbench.trace.model import TRACE_SUFFIX
-from workbench.util.bundled import SAMPLES
 
 _SCENARIO_PATTERNS = " ".join(f"*{suffix}" for suffix in SCENARIO_SUFFIXES)
 _FILE_FILTERS = (
@@ -52,10 +52,12 @@ def open_recent(workspace: Workspace) -> None:
 
 
 def open_sample(workspace: Workspace) -> None:
-    samples = sorted(path for path in SAMPLES.iterdir() if path.is_dir())
-    workspace.quick_pick("Select a sample to open").show_items(
-        [_open_item(workspace, path) for path in samples]
-    )
+    items = [
+        PickItem(folder.name, partial(workspace.project.open, folder), summary, ", ".join(kinds))
+        for folder, kinds, summary in list_samples()
+    ]
+    pick = workspace.quick_pick("Select a sample, or type a plugin kind such as job_submit")
+    pick.show_items(items, is_wide=True)
 
 
 def go_to_file(workspace: Workspace) -> None:

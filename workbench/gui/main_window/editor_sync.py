@@ -6,27 +6,36 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from workbench.gui.debug.breakpoints import edit_line_breakpoint
+from workbench.gui.editor.marks import ExecutionMark
+from workbench.gui.files.forms import explain_read_only
+from workbench.gui.files.saved_tabs import SavedTabs
 from workbench.gui.inspector.value_rows import value_text
 from workbench.gui.session.debug_client import ClientState
 from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.workspace import Workspace
 from workbench.trace.events import Place
 from workbench.trace.records import CallRecord
+from workbench.util.problems import RuleId
 from workbench.worker import protocol as p
 
 
 class EditorSync(QObject):
     """Updates the editor's files and marks, and passes saved files to the current run."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, saved_tabs: SavedTabs) -> None:
         super().__init__(workspace.window)
         self._workspace = workspace
         self._editor, self._session, self._project = workspace.editor, workspace.session, workspace.project
         self._recording = workspace.recording
+        self._saved_tabs = saved_tabs
+        self._keeps_cursor = False  # The pause in the first hook must not move a restored cursor.
         self._marked_position: object = None
         self._marked_pause: p.Paused | None = None
         self._last_step_of_saves = -1  # Each file that is saved during a pause takes one step of the run.
         self._project.loaded.connect(self._on_loaded)
+        self._project.files_changed.connect(self._show_files)
+        self._editor.folder_changed.connect(partial(self._project.read_files_again, keep_missing=True))
+        self._editor.edit_refused.connect(partial(explain_read_only, workspace))
         self._project.changed.connect(self._on_project_changed)
         self._session.changed.connect(self._mark_execution)
         self._session.halted.connect(self._select_paused_call)
@@ -39,31 +48,42 @@ class EditorSync(QObject):
         self._editor.breakpoint_edit_requested.connect(partial(edit_line_breakpoint, workspace))
 
     def _on_loaded(self, is_new: bool) -> None:
+        self._last_step_of_saves, self._keeps_cursor = -1, False
+        if is_new:
+            self._saved_tabs.leave_project()
+        self._show_files()
+        if is_new:
+            self._keeps_cursor = self._saved_tabs.restore()
+            if not self._keeps_cursor:
+                self._open_script_and_scenario()
+            self._editor.focus()
+
+    def _show_files(self) -> None:
         project, header = self._project, self._project.header
-        self._last_step_of_saves = -1
         if header:
-            setup = header.setup
             self._editor.set_project(
-                project.folder, project.files, setup.generated_files, header.declarations, setup.lua
+                project.folder, project.files, project.generated_files, header.declarations, header.setup.lua
             )
         else:
             self._editor.set_project(project.folder, project.files)
-        if is_new and header:
-            scripts = [
-                file for file in project.files if ".lua" in file and file not in header.setup.generated_files
-            ]
-            standard_names = [kind.script for kind in header.declarations]
-            scripts.sort(
-                key=lambda file: (file != header.setup.name, file not in standard_names, "/" in file)
-            )
-            for file in (*scripts[:1], header.setup.scenario, *scripts[:1]):
-                self._editor.open_file(file)
-            self._editor.focus()
+
+    def _open_script_and_scenario(self) -> None:
+        project, header = self._project, self._project.header
+        if header is None:
+            return
+        scripts = [file for file in project.files if ".lua" in file and file not in project.generated_files]
+        standard_names = [kind.script for kind in header.declarations]
+        scripts.sort(key=lambda file: (file != header.setup.name, file not in standard_names, "/" in file))
+        for file in (*scripts[:1], header.setup.scenario, *scripts[:1]):
+            self._editor.open_file(file)
 
     def _on_project_changed(self) -> None:
         self._mark_findings()
         if self._project.error:
             self._workspace.reveal_problem(self._project.error)
+        if self._project.error and self._project.error.rule == RuleId.PROJECT_GONE:
+            for page in self._editor.strip.pages:
+                page.notice.hide()  # It would cover the notice that offers to save the whole project.
 
     def _mark_findings(self) -> None:
         self._editor.set_findings([*self._recording.findings, *filter(None, [self._project.error])])
@@ -141,7 +161,10 @@ class EditorSync(QObject):
         elif place != pause.place or session.thread_name != pause.thread:
             self._editor.set_execution(place, "caller")
         else:
-            self._editor.set_execution(place, "error" if pause.reason in ("error", "timeout") else "current")
+            kind: ExecutionMark = "error" if pause.reason in ("error", "timeout") else "current"
+            self._editor.set_execution(place, kind, show=not (self._keeps_cursor and pause.reason == "hook"))
+        if pause:
+            self._keeps_cursor = False
         self._editor.evaluate_hover = self._evaluate if frame else None
         if frame and place:
             session.tasks.start(self._show_values(frame, place))

@@ -1,24 +1,25 @@
 """The contents of each menu. The shortcuts and the command palette come from the same items."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 from PySide6.QtGui import QAction
 
 from workbench.gui.actions import new_action
 from workbench.gui.debug import what_if
-from workbench.gui.debug.breakpoints import ask_for_hook_breakpoint, edit_line_breakpoint
+from workbench.gui.debug.breakpoints import ask_for_hook_breakpoint
 from workbench.gui.dialogs.export import ExportForm, copy_bug_report
 from workbench.gui.dialogs.new_project import NewProjectForm, SaveProjectForm
 from workbench.gui.dialogs.save_scenario import SaveScenarioForm
 from workbench.gui.dialogs.submit import SubmitForm
-from workbench.gui.editor.code_view import CodeView
 from workbench.gui.explore.panel import ExplorePanel
+from workbench.gui.files import forms, stubs
 from workbench.gui.inspector.payload import PayloadPanel
 from workbench.gui.inspector.variables import VariablesPanel, ask_for_watch
 from workbench.gui.main_window import commands, option_pickers
 from workbench.gui.main_window.docks import Docks
+from workbench.gui.main_window.editor_menu_items import EditorMenuItems
+from workbench.gui.main_window.menu_item import Groups, MenuItem
 from workbench.gui.main_window.panel_registry import PANELS
 from workbench.gui.output.console import ConsolePanel
 from workbench.gui.output.differences import DifferencesPanel
@@ -28,29 +29,26 @@ from workbench.gui.workspace import Workspace
 from workbench.trace.journal import InjectCommandFault, RestartController
 
 
-class MenuItem(NamedTuple):
-    """An action, what it does, and the condition under which it is enabled."""
-
-    action: QAction
-    run: Callable[[], object]
-    is_enabled: Callable[[], bool] = lambda: True
-
-
-Groups = Sequence[Sequence[MenuItem]]  # The menu draws a separator between two groups.
-
-
 class MenuContents:
     """Builds the items of each menu for one window."""
 
     def __init__(self, workspace: Workspace, docks: Docks, show_palette: Callable[..., None]) -> None:
         self._workspace, self._docks, self._show_palette = workspace, docks, show_palette
         self._shared, self._new = workspace.actions, partial(new_action, workspace.window)
+        self._editor_items = EditorMenuItems(workspace, docks)
 
     def file(self) -> Groups:
         workspace, new, shared = self._workspace, self._new, self._shared
         has_files, has_trace = self._has_files, lambda: workspace.recording.trace is not None
-        opening = [
+        is_open = self._has_project
+        creating = [
             MenuItem(new("&New project…", "Ctrl+N"), lambda: NewProjectForm(workspace).open()),
+            MenuItem(new("New f&ile…", "Ctrl+Alt+N"), partial(forms.new_file, workspace), is_open),
+            MenuItem(new("New scenario…"), partial(forms.new_scenario, workspace), is_open),
+            MenuItem(new("New &Lua stub with state…"), partial(stubs.ask_for_lua_stub, workspace), is_open),
+            MenuItem(new("New fol&der…"), partial(forms.new_folder, workspace), is_open),
+        ]
+        opening = [
             MenuItem(shared.open_folder, partial(commands.open_folder, workspace)),
             MenuItem(
                 new("&Open script, scenario or trace…", "Ctrl+O"), partial(commands.open_file, workspace)
@@ -60,7 +58,8 @@ class MenuContents:
         ]
         saving = [
             MenuItem(new("&Save", "Ctrl+S"), workspace.editor.save, has_files),
-            MenuItem(new("Save &all", "Ctrl+Shift+S"), workspace.editor.save_all, has_files),
+            MenuItem(new("Sa&ve as…", "Ctrl+Shift+S"), partial(forms.save_as, workspace), has_files),
+            MenuItem(new("Save &all", "Ctrl+Alt+S"), workspace.editor.save_all, has_files),
             MenuItem(shared.save_scenario, lambda: SaveScenarioForm(workspace).open(), has_trace),
             MenuItem(shared.save_project, lambda: SaveProjectForm(workspace).open(), has_files),
             MenuItem(new("Close &tab", "Ctrl+W"), workspace.editor.close_tab, has_files),
@@ -72,33 +71,16 @@ class MenuContents:
             MenuItem(new("Copy as &bug report"), partial(copy_bug_report, workspace), has_trace),
             MenuItem(new("Compare &with a trace…"), self._compare, has_trace),
         ]
-        return opening, saving, sharing, [MenuItem(new("&Quit", "Ctrl+Q"), workspace.window.close)]
+        return creating, opening, saving, sharing, [MenuItem(new("&Quit", "Ctrl+Q"), workspace.window.close)]
 
     def edit(self) -> Groups:
-        editor = self._workspace.editor
-
-        def item(title: str, keys: str, edit: Callable[[CodeView], object]) -> MenuItem:
-            return MenuItem(
-                self._new(title, keys), lambda: editor.view and edit(editor.view), self._has_files
-            )
-
-        history = [item("&Undo", "Ctrl+Z", CodeView.undo), item("&Redo", "Ctrl+Shift+Z", CodeView.redo)]
-        searching = [
-            item("&Find", "Ctrl+F", partial(editor.find_bar.open, replacing=False)),
-            item("Re&place", "Ctrl+H", partial(editor.find_bar.open, replacing=True)),
-        ]
-        formatting = [
-            item("Toggle &comment", "Ctrl+/", CodeView.toggle_comment),
-            item("&Indent", "Ctrl+]", CodeView.indent),
-            item("U&nindent", "Ctrl+[", CodeView.unindent),
-        ]
-        return history, searching, formatting
+        return self._editor_items.edit_menu()
 
     def view(self) -> Groups:
         workspace, new, docks = self._workspace, self._new, self._docks
         general = [
             MenuItem(
-                new("&Command palette…", "Ctrl+Shift+P; F1"),
+                new("&Command palette…", "Ctrl+Shift+P"),
                 partial(self._show_palette, only_with_keys=False),
             ),
             MenuItem(new("&Editor", "Ctrl+1"), workspace.editor.focus),
@@ -119,6 +101,7 @@ class MenuContents:
             MenuItem(new("Colour &theme…"), partial(option_pickers.choose_theme, workspace)),
             MenuItem(new("Increase font size", "Ctrl+=; Ctrl++"), partial(workspace.editor.zoom, 1)),
             MenuItem(new("Decrease font size", "Ctrl+-"), partial(workspace.editor.zoom, -1)),
+            MenuItem(new("Reset font size"), partial(workspace.editor.zoom, 0)),
             MenuItem(new("Toggle &wide timeline", "Ctrl+T"), docks.toggle_wide_bottom),
             MenuItem(new("Re&arrange panels"), partial(commands.rearrange, workspace, docks)),
             MenuItem(new("&Reset layout"), docks.reset),
@@ -136,7 +119,8 @@ class MenuContents:
             MenuItem(new("&Next tab", "Ctrl+PgDown"), partial(workspace.editor.strip.step, 1), has_files),
             MenuItem(new("&Previous tab", "Ctrl+PgUp"), partial(workspace.editor.strip.step, -1), has_files),
         ]
-        return places, tabs
+        items = self._editor_items
+        return places, [items.definition, items.references, items.back], tabs
 
     def run(self) -> Groups:
         workspace, new, shared, has_files = self._workspace, self._new, self._shared, self._has_files
@@ -159,11 +143,12 @@ class MenuContents:
             MenuItem(shared.return_to_present, debugger.return_to_present, lambda: debugger.in_history),
         ]
         breakpoints = [
-            MenuItem(new("Toggle brea&kpoint", "F9"), workspace.editor.toggle_breakpoint, has_files),
-            MenuItem(new("Edit &condition or log point…", "Shift+F9"), self._edit_breakpoint, has_files),
+            self._editor_items.toggle_breakpoint,
+            self._editor_items.edit_breakpoint,
             MenuItem(new("Add a hook breakpoint…"), partial(ask_for_hook_breakpoint, workspace), has_files),
             MenuItem(new("Remove all breakpoints"), workspace.breakpoints.remove_line_and_hook_breakpoints),
             MenuItem(new("Add a &watch…", "Ctrl+Shift+W"), partial(ask_for_watch, workspace)),
+            self._editor_items.watch_selection,
         ]
         exploring = [MenuItem(shared.explore, self._explore, lambda: workspace.project.header is not None)]
         options = [
@@ -203,7 +188,11 @@ class MenuContents:
         shortcuts = MenuItem(
             self._new("&Keyboard shortcuts"), partial(self._show_palette, only_with_keys=True)
         )
-        return [[shortcuts, MenuItem(self._new("&About"), partial(commands.about, self._workspace))]]
+        about = MenuItem(self._new("&About"), partial(commands.about, self._workspace))
+        return [[self._editor_items.help, self._editor_items.manual, shortcuts, about]]
+
+    def _has_project(self) -> bool:
+        return self._workspace.project.path is not None
 
     def _has_files(self) -> bool:
         return bool(self._workspace.project.files)
@@ -216,7 +205,3 @@ class MenuContents:
 
     def _explore(self) -> None:
         self._docks.of(ExplorePanel).bring_up().start()
-
-    def _edit_breakpoint(self) -> None:
-        editor = self._workspace.editor
-        edit_line_breakpoint(self._workspace, editor.current_file, editor.current_line)

@@ -7,7 +7,8 @@ from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QMenu, QMenuBar, QWidget
 
 from workbench.gui.main_window.docks import Docks
-from workbench.gui.main_window.menu_contents import Groups, MenuContents, MenuItem
+from workbench.gui.main_window.menu_contents import MenuContents
+from workbench.gui.main_window.menu_item import Groups, MenuItem
 from workbench.gui.widgets.quick_pick import PickItem
 from workbench.gui.workspace import Workspace
 
@@ -21,7 +22,7 @@ class Menus(QObject):
         super().__init__(bar)
         self._bar, self._workspace = bar, workspace
         self.items: list[tuple[QMenu, MenuItem]] = []
-        contents = MenuContents(workspace, docks, self._show_palette)
+        contents = self._contents = MenuContents(workspace, docks, self._show_palette)
         self._add_menu("&File", contents.file())
         self._add_menu("&Edit", contents.edit())
         self._add_menu("&View", contents.view())

@@ -7,6 +7,7 @@ from types import TracebackType
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QGuiApplication
 
+from workbench.authoring.samples import sample_summary
 from workbench.gui.actions import button_command
 from workbench.gui.debug.lua_prompt import LuaPromptPanel
 from workbench.gui.main_window.docks import Docks
@@ -91,7 +92,9 @@ class Notifications(QObject):
         folder = self._workspace.project.folder
         if setup.scenario in setup.generated_files:
             text = "The workbench generated a scenario to run this script."
-        elif self._is_first_launch or (folder and folder.parent == SAMPLES):
+        elif folder and folder.parent == SAMPLES:
+            text = f"{sample_summary(folder)} A simulated Slurm is paused in the first hook."
+        elif self._is_first_launch:
             text = "A simulated Slurm is paused in this script's first hook."
         else:
             return

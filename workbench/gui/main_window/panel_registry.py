@@ -8,16 +8,17 @@ from PySide6.QtWidgets import QWidget
 from workbench.gui.cluster.host_files import HostFilesPanel
 from workbench.gui.cluster.jobs import JobsPanel
 from workbench.gui.cluster.layers import LayersPanel
-from workbench.gui.cluster.project_files import ProjectFilesPanel
 from workbench.gui.debug.breakpoints import BreakpointsPanel
 from workbench.gui.debug.lua_prompt import LuaPromptPanel
 from workbench.gui.debug.lua_states import LuaStatesPanel
 from workbench.gui.debug.threads import ThreadsPanel
 from workbench.gui.explore.panel import ExplorePanel
+from workbench.gui.files.panel import ProjectFilesPanel
 from workbench.gui.inspector.call import CallPanel
 from workbench.gui.inspector.payload import PayloadPanel
 from workbench.gui.inspector.variables import VariablesPanel
 from workbench.gui.main_window.docked_timeline import DockedTimeline
+from workbench.gui.navigation.search_panel import SearchPanel
 from workbench.gui.output.console import ConsolePanel
 from workbench.gui.output.differences import DifferencesPanel
 from workbench.gui.output.log import LogPanel
@@ -55,7 +56,8 @@ def reviews_requests(declaration: PluginDeclaration) -> bool:
 
 PANELS: tuple[PanelEntry[QWidget], ...] = (
     PanelEntry("layers", "Layers", LayersPanel, "cluster", keys="Ctrl+2"),
-    PanelEntry("project", "Project", ProjectFilesPanel, "cluster"),
+    PanelEntry("project", "Project", ProjectFilesPanel, "cluster", keys="Ctrl+0"),
+    PanelEntry("search", "Search", SearchPanel, "cluster", shown_by_default=False),
     PanelEntry("jobs", "Jobs", JobsPanel, "jobs", keys="Ctrl+3"),
     PanelEntry("call", "Call", CallPanel, "call", keys="Ctrl+4", has_title=False),
     PanelEntry("variables", "Variables", VariablesPanel, "values"),

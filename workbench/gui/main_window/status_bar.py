@@ -6,6 +6,7 @@ from typing import NamedTuple
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPushButton, QStatusBar
 
+from workbench.gui.editor.cursor_position import CursorPosition
 from workbench.gui.session.debug_client import ClientState
 from workbench.gui.widgets.labels import ElidedLabel, IconLabel, plain_label, restyle
 from workbench.gui.workspace import Workspace
@@ -115,6 +116,8 @@ class StatusBar(QStatusBar):
         self._versions = plain_label()
         self.addWidget(self._icon)
         self.addWidget(self.label, 1)
+        self.cursor_position = CursorPosition(workspace.editor)
+        self.addPermanentWidget(self.cursor_position)
         self.addPermanentWidget(self.problems)
         self.addPermanentWidget(self._versions)
         session, recording = workspace.session, workspace.recording

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QMimeData, QSize
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QCloseEvent
 from PySide6.QtWidgets import QMainWindow, QWidget
 
+from workbench.gui.files.file_drop import FileDrop
+from workbench.gui.files.saved_tabs import SavedTabs
 from workbench.gui.main_window.docks import Docks
 from workbench.gui.main_window.editor_sync import EditorSync
 from workbench.gui.main_window.menus import Menus
@@ -33,13 +35,13 @@ class MainWindow(QMainWindow):
         current_theme().choose(preferences.values.theme)
         super().__init__()
         self.setWindowTitle(NAME)
-        self.setAcceptDrops(True)
         if not self.restoreGeometry(preferences.values.geometry):
             available = self.screen().availableSize()
             self.resize(QSize(*size) if size else available.boundedTo(QSize(*_MAX_DEFAULT_SIZE)))
         self.workspace = workspace = Workspace(self, preferences, client)
         middle = QWidget()
         vbox(middle, workspace.editor, workspace.notices, spacing=0, stretch=workspace.editor)
+        workspace.editor.file_banner_changed.connect(workspace.notices.set_suppressed)
         self.setCentralWidget(middle)
         self.docks = Docks(self, workspace)
         self.menus = Menus(self.menuBar(), workspace, self.docks)
@@ -47,7 +49,9 @@ class MainWindow(QMainWindow):
         self.addToolBar(self.toolbar)
         self.status = StatusBar(workspace)
         self.setStatusBar(self.status)
-        EditorSync(workspace)
+        self._saved_tabs = SavedTabs(workspace)
+        EditorSync(workspace, self._saved_tabs)
+        FileDrop(workspace)
         self.notifications = Notifications(workspace, self.docks)
         PanelSizer(workspace, self.docks)
         if size is None:
@@ -59,24 +63,12 @@ class MainWindow(QMainWindow):
         path = self.workspace.project.path
         self.setWindowTitle(f"{path.name.replace('[*]', '[*][*]')} - {NAME}" if path else NAME)
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if _dropped_path(event.mimeData()):
-            event.acceptProposedAction()
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        if path := _dropped_path(event.mimeData()):
-            event.acceptProposedAction()
-            self.workspace.project.open(path)
-
     def closeEvent(self, event: QCloseEvent) -> None:
         """Save the settings and close without asking, because the editor keeps unsaved text as a draft."""
         workspace = self.workspace
         workspace.preferences.values.geometry = bytes(self.saveGeometry().data())
         self.docks.save_layout()
+        self._saved_tabs.store()
         workspace.preferences.save()
         workspace.session.close()
         super().closeEvent(event)
-
-
-def _dropped_path(data: QMimeData) -> Path | None:
-    return next((Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()), None)

@@ -2,7 +2,7 @@
 
 import os
 from asyncio import Task
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from workbench.gui.session.tasks import in_thread
 from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.state.preferences import Preferences, ProjectPreferences
 from workbench.gui.state.recording import Recording
+from workbench.project.folder import read_folder
 from workbench.project.scenario.file_names import is_scenario_file
 from workbench.trace.file import is_trace, read_trace
 from workbench.trace.index import TraceIndex
@@ -30,6 +31,7 @@ class ProjectController(QObject):
 
     changed = Signal()  # Loading started, finished or failed.
     watches_changed = Signal()
+    files_changed = Signal()  # Files were created, renamed or deleted.
     loaded = Signal(bool)  # The files are available. The argument is True for a newly opened project.
 
     def __init__(
@@ -47,6 +49,7 @@ class ProjectController(QObject):
         self.folder: Path | None = None  # This is None for a trace.
         self.header: TraceHeader | None = None
         self.files: dict[str, bytes] = {}
+        self.generated_files: tuple[str, ...] = ()  # These files are not on disk.
         self.scenarios: tuple[str, ...] = ()
         self.title = ""  # The title of the selected scenario.
         self.opened_trace: Trace | None = None  # The trace as it was read from its file.
@@ -71,6 +74,7 @@ class ProjectController(QObject):
         self._switch_to(path, path)
         self.folder, self.header, self.opened_trace = None, trace.header, trace
         self.files, self.scenarios = dict(trace.header.setup.files), (trace.header.setup.scenario,)
+        self.generated_files = trace.header.setup.generated_files
         self._recording.replace(trace, index)
         self._finish_loading(is_new=True)
 
@@ -89,10 +93,28 @@ class ProjectController(QObject):
         self.lua = lua or self.lua
         self.save_settings()
 
-    def add_scenario(self, file: str, content: bytes) -> None:
-        self.files[file] = content
-        self.scenarios = tuple(sorted({*self.scenarios, file}))
-        self._finish_loading(is_new=False)
+    @property
+    def is_whole_folder(self) -> bool:
+        """Whether a run reads every file in the folder. With generated files, it reads only some."""
+        if self.path is None or self.folder is None or self.generated_files:
+            return False
+        return self.path == self.folder or is_scenario_file(self.path.name) or self.header is not None
+
+    def set_files(self, files: dict[str, bytes], written: Collection[str] = ()) -> None:
+        """Replace the list of files. The files in `written` are on disk now, even if they were generated."""
+        self.files = dict(sorted(files.items()))
+        self.generated_files = tuple(file for file in self.generated_files if file not in written)
+        self.scenarios = tuple(file for file in self.files if is_scenario_file(file) and "/" not in file)
+        self.files_changed.emit()
+        self.changed.emit()
+
+    def read_files_again(self, keep_missing: bool = False) -> None:
+        """Update the list of files from the disk. If the folder cannot be read, the next run says why."""
+        if self.folder and self.is_whole_folder and not self.loading_path:
+            with suppress(BadInput):
+                on_disk = read_folder(self.folder)[0]
+                known = {file: data for file, data in self.files.items() if keep_missing or file in on_disk}
+                self.set_files(on_disk | known)  # The editor reports changes to the content of known files.
 
     def set_watches(self, expressions: list[str]) -> None:
         self.settings.watches = list(dict.fromkeys(expressions))
@@ -131,6 +153,7 @@ class ProjectController(QObject):
             self._switch_to(path, project_path)
             self.settings.scenario = scenario or self.settings.scenario
             self.folder, self.header, self.files, self.scenarios = _folder_of(path), None, {}, ()
+            self.generated_files = ()
             self._recording.replace(None)
         elif not project_path.exists():
             message = f"{project_path} no longer exists. The window still shows its files and the last run."
@@ -145,6 +168,7 @@ class ProjectController(QObject):
         if isinstance(answer, p.ProjectOpened):
             self.folder, self.header, self.scenarios = Path(answer.folder), answer.header, answer.scenarios
             self.files, self.title = dict(answer.header.setup.files), answer.title
+            self.generated_files = answer.header.setup.generated_files
             edited = self.files | ({} if is_new else self._unsaved())
             self._client.start(structs.replace(answer.header.setup, files=edited), motion)
             self._finish_loading(is_new)
@@ -164,6 +188,9 @@ class ProjectController(QObject):
             is_inside = invalid_file.is_relative_to(self.folder.resolve()) and invalid_file.is_file()
             if problem.file and is_inside and invalid_file.stat().st_size < _MAX_INVALID_FILE_BYTES:
                 self.files[problem.file] = invalid_file.read_bytes()
+        if self.is_whole_folder:
+            with suppress(BadInput):
+                self.files |= read_folder(self.folder)[0]
         self.loaded.emit(is_new)
         self._set_error(problem)
 

@@ -1,11 +1,12 @@
 """The window's settings, stored in one versioned file outside all projects."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from workbench.util.atomic_write import write_atomically
@@ -16,12 +17,23 @@ VERSION = 1
 _RECENT_LIMIT = 10
 
 
+class TabState(Struct, frozen=True):
+    """An open tab of the editor, with the position of its cursor."""
+
+    file: str
+    line: Annotated[int, Meta(ge=1, lt=2**31)] = 1
+    column: Annotated[int, Meta(ge=0, lt=2**31)] = 0
+    scroll: Annotated[int, Meta(ge=0, lt=2**31)] = 0  # The number of lines above the first visible one.
+
+
 class ProjectPreferences(Struct, omit_defaults=True):
     """One project's settings. They are not stored in its folder, which may be read-only or /etc/slurm."""
 
     breakpoints: tuple[Breakpoint, ...] = (Breakpoint("error"),)
     watches: list[str] = []
     scenario: str | None = None
+    tabs: list[TabState] = []
+    current_tab: str | None = None
 
 
 class StoredSettings(Struct):
@@ -33,6 +45,7 @@ class StoredSettings(Struct):
     docks: bytes = b""
     merged_docks: bytes = b""  # The layout in which all panels below the editor are tabs of one group.
     fit_timeline: bool = True  # This is true until the user resizes or moves the timeline.
+    font_zoom: int = 0  # The points that are added to the editor's default font size.
     recent: list[str] = []
     histories: dict[str, list[str]] = {}  # The history of each prompt, by the prompt's name.
     projects: dict[str, ProjectPreferences] = {}
@@ -88,9 +101,14 @@ class Preferences(QObject):
     def history(self, prompt: str) -> list[str]:
         return self.values.histories.setdefault(prompt, [])
 
+    def last_project(self) -> Path | None:
+        """Return the most recently opened path that still exists."""
+        return next((Path(path) for path in self.values.recent if os.path.exists(path)), None)
+
     def add_recent(self, path: Path) -> None:
         others = [recent for recent in self.values.recent if recent != _as_text(path)]
         self.values.recent = [_as_text(path), *others][:_RECENT_LIMIT]
+        self.save_soon()
 
 
 def _as_text(path: Path) -> str:

@@ -58,12 +58,15 @@ class QuickPick(QFrame):
         vbox(self, label, self.input, self.list, margins=(6, 5, 6, 5), spacing=4)
 
     def show_items(
-        self, choices: Sequence[PickItem], typed: Callable[[str], PickItem | None] | None = None
+        self,
+        choices: Sequence[PickItem],
+        typed: Callable[[str], PickItem | None] | None = None,
+        is_wide: bool = False,
     ) -> None:
         """Show the choices. `typed` can build an extra choice from the text that the user typed."""
         self._choices, self._item_from_text = choices, typed or self._item_from_text
         window = self.window()
-        self.setFixedWidth(min(window.width() - 40, self.fontMetrics().height() * 38))
+        self.setFixedWidth(min(window.width() - 40, self.fontMetrics().height() * (72 if is_wide else 38)))
         self.move((window.width() - self.width()) // 2, 4)
         self._filter("")
         self.show()
@@ -73,7 +76,9 @@ class QuickPick(QFrame):
     def _filter(self, text: str) -> None:
         words = text.casefold().split()
         found = [
-            c for c in self._choices if all(word in f"{c.title} {c.detail}".casefold() for word in words)
+            c
+            for c in self._choices
+            if all(word in f"{c.title} {c.detail} {c.tail}".casefold() for word in words)
         ]
         found.sort(key=lambda choice: not choice.title.casefold().startswith(text.casefold()))
         if text.strip() and (typed := self._item_from_text(text.strip())):

@@ -1,0 +1,1 @@
+"""The project tree, and the commands that create, rename, delete and reopen files."""
