@@ -5,6 +5,9 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
+from copy import deepcopy
+from workbench.cluster.model.request import SlurmError
+from workbench.cluster.plugin_api.controller_plugin import Plugin
 from workbench.cluster.cluster import Cluster
 from workbench.commands.catalog import programs
 from workbench.host.machines import Machines
@@ -91,3 +94,18 @@ class Terminal:
     @property
     def problems(self):
         return [event.problem for event in self.sim.events if isinstance(event, ProblemFound)]
+
+
+class FakeJobSubmit(Plugin):
+    """Records each request, and rejects the first ones with the error codes in `codes`."""
+
+    def __init__(self, codes=(), message=""):
+        self.codes, self.message, self.requests = list(codes), message, []
+
+    def review_submission(self, request, user, messages):
+        self.requests.append(deepcopy(request))
+        messages.append(self.message)
+        if self.codes:
+            raise SlurmError(self.codes.pop(0))
+
+

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from tests.commands.terminal import facts
+from tests.commands.terminal import FakeJobSubmit, facts
 from workbench.commands.submit.parsed_options import OptionFilterPlugin
 
 # The parts of the output that depend on the machine or the time.
@@ -115,10 +115,11 @@ def test_a_filter_logs_to_the_user_at_the_requested_verbosity(terminal_for):
     assert [terminal(f"sbatch {flag} job.sh").err for flag in ("", "-v")] == ["", "sbatch: opened\n"]
 
 
-def test_a_default_request_has_the_recorded_job_desc_fields(terminal):
+def test_a_default_request_has_the_recorded_job_desc_fields(terminal_for):
     recorded = facts("job_desc")["submit"]
-    terminal.ok("sbatch -H job.sh")
-    request = terminal.cluster.jobs[1].request
+    reviewer = FakeJobSubmit()
+    terminal_for(plugins=[reviewer]).ok("sbatch -H job.sh")
+    request = reviewer.requests[0]
     not_given = (None, 0, 65534, 4294967294)
     for name in (
         "min_cpus",

@@ -38,6 +38,7 @@ class NodeConf(Struct, frozen=True):
     weight: int = 1
     state: str = "UNKNOWN"
     reason: str = ""
+    tmp_disk_mb: int = 0
 
 
 class PartitionConf(Struct, frozen=True):

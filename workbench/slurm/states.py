@@ -90,6 +90,7 @@ class JobReason(StrEnum):
     BURST_BUFFER_STAGE_IN = "BurstBufferStageIn"
     BURST_BUFFER_OPERATION = "BurstBufferOperation"
     PARTITION_CONFIG = "PartitionConfig"
+    MAX_MEM_PER_LIMIT = "MaxMemPerLimit"
     OUT_OF_MEMORY = "OutOfMemory"
     HRES_DISABLED = "HRESDisabled"
 

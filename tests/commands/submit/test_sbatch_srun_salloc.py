@@ -2,21 +2,10 @@
 
 import pytest
 
+from tests.commands.terminal import FakeJobSubmit
+
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.plugin_api.controller_plugin import Plugin
-
-
-class FakeJobSubmit(Plugin):
-    """Records each request, and rejects the first ones with the error codes in `codes`."""
-
-    def __init__(self, codes=(), message=""):
-        self.codes, self.message, self.requests = list(codes), message, []
-
-    def review_submission(self, request, user, messages):
-        self.requests.append(request)
-        messages.append(self.message)
-        if self.codes:
-            raise SlurmError(self.codes.pop(0))
 
 
 @pytest.mark.parametrize(

@@ -100,6 +100,7 @@ class Job(Struct, eq=False):
     reason: JobReason = JobReason.NONE
     description: str = ""  # Printed in place of the reason.
     too_few_nodes: bool = False  # Copied from the most recent `Veto`.
+    estimated_nodes: int = 0  # The node count that the test at submission selected. It is 0 for a held job.
     priority: int = 1
     restarts: int = 0
     launch_failures: int = 0

@@ -69,16 +69,78 @@ class JobRequest(Struct, eq=False):
     std_in: str | None = None
     std_out: str | None = None
     std_err: str | None = None
-    other: dict[str, str | int] = field(default_factory=dict)  # Fields that the simulation does not use.
+    other: dict[str, str | int] = field(default_factory=dict)  # The other fields of job_desc that are set.
     submit_line: str = ""
     typed: dict[str, str] = field(default_factory=dict)  # The option that set each field, as it was typed.
+
+    def get(self, name: str) -> object:
+        """Return a field of job_desc by Slurm's name for it, wherever it is stored."""
+        return getattr(self, name) if name in REQUEST_FIELDS else self.other.get(name)
+
+    def number(self, name: str) -> int | None:
+        return value if isinstance(value := self.get(name), int) else None
+
+    def text(self, name: str) -> str | None:
+        return value if isinstance(value := self.get(name), str) else None
+
+    def set(self, name: str, value: str | int | None) -> None:
+        if name in REQUEST_FIELDS:
+            setattr(self, name, value)
+        elif value is None:
+            self.other.pop(name, None)
+        else:
+            self.other[name] = value
+
+    def has_flag(self, flag: int) -> bool:
+        return bool((self.number("bitflags") or 0) & flag)
+
+
+REQUEST_FIELDS = frozenset(JobRequest.__struct_fields__)
+
+
+class GresCounts(Struct):
+    """The requested counts for one GRES name and type. 0 means "not requested"."""
+
+    name: str
+    type: str = ""
+    per_job: int = 0
+    per_node: int = 0
+    per_socket: int = 0
+    per_task: int = 0
+    cpus: int = 0  # This field and the next are for each one of the GRES.
+    memory: int = 0
+    total: int = 0
+
+    @property
+    def key(self) -> str:
+        """The name under which nodes count this GRES, such as "gpu" or "gpu:a100"."""
+        return f"{self.name}:{self.type}" if self.type else self.name
+
+
+class FeatureNodes(Struct, frozen=True):
+    """The node masks that a feature expression selects."""
+
+    alternatives: tuple[int, ...] = (-1,)  # All of the job's nodes must come from one of these masks.
+    counts: tuple[tuple[int, int], ...] = ()  # The job needs this many nodes from each of these masks.
+
+
+class NodeLayout(Struct, frozen=True):
+    """A job's options about the sockets, cores and threads of its nodes. None means "any number"."""
+
+    sockets_per_node: int | None = None
+    cores_per_socket: int | None = None
+    threads_per_core: int | None = None
+    ntasks_per_socket: int | None = None
+    ntasks_per_core: int | None = None
 
 
 class ResourceRequirements(Struct, frozen=True):
     """The nodes, CPUs, memory and GRES that a job needs, with the defaults applied."""
 
     min_nodes: int
-    max_nodes: int
+    max_nodes: int  # 0 if there is no maximum. It defaults to the task count.
+    prefers_max_nodes: bool  # Whether the job gets as many nodes as it can, and not only as many as it needs.
+    min_cpus: int  # Nodes are selected by this number, which a script can set apart from the task count.
     tasks: int | None  # If None, each node runs `tasks_per_node` tasks, or one task.
     tasks_per_node: int | None
     cpus_per_task: int
@@ -86,19 +148,18 @@ class ResourceRequirements(Struct, frozen=True):
     memory_per_node: int | None  # 0 means all memory of the node. If None, `memory_per_cpu` applies.
     memory_per_cpu: int
     counts_memory: bool
+    whole_cores: bool  # Whether the job gets all threads of each core that it uses.
     exclusive: bool
-    gres_per_node: dict[str, int]
-    gres_per_task: dict[str, int]
+    overcommit: bool
+    contiguous: bool
+    tmp_disk_mb: int
+    layout: NodeLayout
+    gres: tuple[GresCounts, ...]
     required_nodes: int  # This field and the next are node masks.
     allowed_nodes: int
-
-    @property
-    def min_cpus(self) -> int:
-        return (self.tasks or self.min_nodes * (self.tasks_per_node or 1)) * self.cpus_per_task
-
-    @property
-    def min_cpus_per_node(self) -> int:
-        return max(self.cpus_per_node, self.cpus_per_task * (self.tasks_per_node or 1))
+    features: FeatureNodes
+    exceeds_memory_limit: bool = False
+    arbitrary_tasks: dict[str, int] = field(default_factory=dict)  # By node, for `-m arbitrary`.
 
 
 class StepRequest(Struct, frozen=True):

@@ -7,23 +7,30 @@ from msgspec.structs import replace
 from workbench.cluster.model.job import MAX_JOBS, Job
 from workbench.cluster.model.request import JobRequest, SlurmError
 from workbench.cluster.slurmctld.controller import Controller
+from workbench.util.text import split_commas
+
+_ARRAY_ITEM = re.compile(r"\[?([0-9]{0,9})\]?(?:-([0-9]{0,9})\]?(?::([0-9]{1,9})\]?)?)?(?:%.*)?")
 
 
 def parse_array(controller: Controller, request: JobRequest) -> tuple[list[int], int]:
     """Return the task ids, and the number of tasks that may run at once (0 for no limit)."""
     if not request.array_inx:
         return [], 0
-    ranges, _, limit = request.array_inx.strip("[]").partition("%")
+    max_size = min(controller.conf.number("MaxArraySize", 1001), MAX_JOBS)
     tasks: set[int] = set()
-    for item in ranges.split(","):
-        match = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?", item)
-        if not match or not re.fullmatch(r"[0-9]{0,9}", limit):
+    for item in split_commas(request.array_inx):
+        if not (match := _ARRAY_ITEM.fullmatch(item)):
             raise SlurmError("ESLURM_INVALID_ARRAY")
-        first, last = int(match[1]), int(match[2] or match[1])
-        if not first <= last < min(controller.conf.number("MaxArraySize", 1001), MAX_JOBS):
+        first, step = int(match[1] or 0), int(match[3] or 1)
+        last = first if match[2] is None else int(match[2] or 0)
+        if not first <= last < max_size or (match[3] and not 0 < step < max_size):
             raise SlurmError("ESLURM_INVALID_ARRAY")
-        tasks.update(range(first, last + 1, int(match[3] or 1)))
-    return sorted(tasks), int(limit or 0)
+        tasks.update(range(first, last + 1, step))
+    most_tasks = controller.conf.options("SchedulerParameters").get("max_array_tasks", "")
+    if request.script is None or (most_tasks.isdecimal() and len(tasks) > int(most_tasks)):
+        raise SlurmError("ESLURM_INVALID_ARRAY")
+    limit = re.match("[0-9]{1,9}", request.array_inx.partition("%")[2])
+    return sorted(tasks), int(limit[0]) if limit else 0
 
 
 def split_array(controller: Controller, job: Job, task_id: int | None = None) -> Job:

@@ -82,7 +82,7 @@ def _time_lines(controller: Controller, job: Job) -> list[str]:
 def _size_lines(controller: Controller, job: Job) -> list[str]:
     request, requirements, allocation = job.request, job.requirements, job.allocation
     nodes = (
-        f"{requirements.min_nodes}-{requirements.max_nodes}"
+        f"{requirements.min_nodes}-{max(requirements.min_nodes, requirements.max_nodes)}"
         if allocation is None
         else record_values.node_count(job)
     )

@@ -6,14 +6,13 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from workbench.cluster.model.job import Job
-from workbench.cluster.model.request import JobRequest, SlurmError
+from workbench.cluster.model.request import REQUEST_FIELDS, JobRequest, SlurmError
 from workbench.cluster.slurmctld import job_admin
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.output.record_values import time_limit
 from workbench.commands.parsing import value_types as v
 from workbench.commands.parsing.command_line import abbreviates, full_keyword
 from workbench.commands.parsing.job_ids import change_jobs, parse_job_id, split_ids
-from workbench.commands.submit.request_builder import REQUEST_FIELDS, set_request_field
 from workbench.slurm.constants import INFINITE
 
 _YES_NO = v.ValueType(lambda text, _now: int(v.one_of("yes", "no", "1", "0").read(text, 0) in ("yes", "1")))
@@ -121,7 +120,7 @@ def _set_field(command: CommandInvocation, request: JobRequest, key: str, text: 
         value, request.max_nodes = value[0], value[1] or None
     if field not in REQUEST_FIELDS and field not in ("extra", "wckey"):
         command.not_modelled(f"update {name}", "The new value does not affect how the job runs.")
-    set_request_field(request, field, value)
+    request.set(field, value)
     request.typed[field] = f"{key}={text}"
 
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from workbench.cluster.model.node import Node, Partition
-from workbench.cluster.slurmctld.request_checks import may_use_partition
+from workbench.cluster.slurmctld.partition_checks import may_use_partition
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.output.columns import OutputTable
 from workbench.commands.output.record_values import full_state, or_null

@@ -21,10 +21,7 @@ class JobSize(Struct):
     num_tasks: int | None
     cpus_per_task: int | None
     pn_min_cpus: int | None
-    ntasks_per_node: int | None
-    ntasks_per_socket: int | None
     ntasks_per_tres: int | None
-    sockets_per_node: int | None
 
 
 def _listed_nodes(command: CommandInvocation, values: dict[str, Any]) -> list[str]:
@@ -42,6 +39,10 @@ def _listed_nodes(command: CommandInvocation, values: dict[str, Any]) -> list[st
 def requested_nodes(command: CommandInvocation, values: dict[str, Any]) -> list[str]:
     """Return the sorted node names from --nodelist or --nodefile."""
     return sorted(set(_listed_nodes(command, values)), key=node_sort_key)
+
+
+def is_arbitrary(values: dict[str, Any]) -> bool:
+    return bool(values.get("distribution", "").startswith("arbitrary"))
 
 
 def derive_size(command: CommandInvocation, options: ParsedOptions) -> JobSize:
@@ -72,14 +73,11 @@ def derive_size(command: CommandInvocation, options: ParsedOptions) -> JobSize:
         min_cpus=min_cpus,
         min_nodes=min_nodes,
         max_nodes=max_nodes or None,
-        req_nodes=compress(nodes) or None,
+        req_nodes=compress(_listed_nodes(command, values) if is_arbitrary(values) else nodes) or None,
         num_tasks=values.get("ntasks"),
         cpus_per_task=cpus_per_task,
         pn_min_cpus=max(values.get("mincpus", 0), cpus_per_task or 0) or None,
-        ntasks_per_node=per_node,
-        ntasks_per_socket=values.get("ntasks-per-socket"),
         ntasks_per_tres=values.get("ntasks-per-tres") or values.get("ntasks-per-gpu"),
-        sockets_per_node=values.get("sockets-per-node"),
     )
 
 

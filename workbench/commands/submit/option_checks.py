@@ -1,11 +1,12 @@
 """Rejects conflicting options and combines related ones, as the commands do after cli_filter has run."""
 
 import re
+from contextlib import suppress
 
 from workbench.commands.invocation import CommandInvocation
-from workbench.commands.submit.gres_request import parse_gres
 from workbench.commands.submit.input_variables import slurm_variable
 from workbench.commands.submit.parsed_options import NODE_LAYOUT_OPTIONS, ParsedOptions
+from workbench.slurm.tres import InvalidTres, tres_items
 from workbench.util.text import split_commas
 
 _MEMORY_OPTIONS = ("mem", "mem-per-cpu", "mem-per-gpu")
@@ -140,9 +141,10 @@ def _leading_count(text: str) -> int:
 def _bind_gres_to_tasks(options: ParsedOptions) -> None:
     given = options.values.get("tres-bind", "")
     counts: dict[str, int] = {}
-    for item in parse_gres(options.values["tres-per-task"]) or ():
-        if item.name not in given:
-            counts[item.name] = counts.get(item.name, 0) + item.count
+    with suppress(InvalidTres):  # The check of the GRES request reports it.
+        for item in tres_items(options.values["tres-per-task"], "gres"):
+            if item.name and item.name not in given:
+                counts[item.name] = counts.get(item.name, 0) + item.count
     bindings = [f"gres/{name}:per_task:{counts[name]}" for name in sorted(counts, key="gpu".__eq__)]
     if bindings:
         options.values["tres-bind"] = "+".join(filter(None, (given, *bindings)))

@@ -4,16 +4,15 @@ from typing import Any
 
 from msgspec.structs import asdict
 
+from workbench.cluster.model.gres_request import InvalidGresRequest, apply_gres
 from workbench.cluster.model.request import JobRequest
 from workbench.commands.invocation import CommandInvocation
-from workbench.commands.submit.gres_request import InvalidGresRequest, apply_gres
-from workbench.commands.submit.job_size import JobSize, derive_size
+from workbench.commands.submit.job_size import derive_size
 from workbench.commands.submit.option_checks import resolve_options
 from workbench.commands.submit.option_definitions import options_of
 from workbench.commands.submit.parsed_options import ParsedOptions
 from workbench.util.text import split_commas
 
-REQUEST_FIELDS = frozenset(JobRequest.__struct_fields__)
 # The bits of job_desc.bitflags, each with the option and the value that set it.
 _BITFLAGS = (
     ("kill-on-invalid-dep", "yes", 1 << 0),
@@ -49,14 +48,6 @@ _OPTIONS_BY_FIELD = {
 }
 
 
-def set_request_field(request: JobRequest, field: str, value: Any) -> None:
-    """Set a field of job_desc by Slurm's name for it."""
-    if field in REQUEST_FIELDS:
-        setattr(request, field, value)
-    elif value is not None:
-        request.other[field] = value
-
-
 def build_request(command: CommandInvocation, options: ParsedOptions, default_name: str) -> JobRequest:
     resolve_options(command, options)
     size = derive_size(command, options)
@@ -64,7 +55,7 @@ def build_request(command: CommandInvocation, options: ParsedOptions, default_na
     request = JobRequest(command.user.uid, command.user.gid, name=default_name, argv=tuple(options.argv))
     for option in options_of(command.name):
         if option.field and option.slot in values:
-            set_request_field(request, option.field, values[option.slot])
+            request.set(option.field, values[option.slot])
             request.typed[option.field] = options.typed.get(option.slot, "")
     for field, slots in _OPTIONS_BY_FIELD.items():
         if typed := " ".join(options.typed[slot] for slot in slots if slot in options.typed):
@@ -78,13 +69,12 @@ def build_request(command: CommandInvocation, options: ParsedOptions, default_na
     if command.name == "sbatch":
         for field in ("std_in", "std_out", "std_err"):
             if path := values.get(_OPTIONS_BY_FIELD[field][0]):
-                set_request_field(request, field, path if path[0] == "/" else f"{request.work_dir}/{path}")
-    tres = _tres_fields(values)
-    if "clusters" not in values:
-        _check_gres(command, tres, size)
-    for field, value in (tres | asdict(size)).items():
-        set_request_field(request, field, value)
+                request.set(field, path if path[0] == "/" else f"{request.work_dir}/{path}")
+    for field, value in (_tres_fields(values) | asdict(size)).items():
+        request.set(field, value)
     _fill_other(request, values)
+    if "clusters" not in values:
+        _check_gres(command, request)
     return request
 
 
@@ -110,21 +100,25 @@ def _tres_fields(values: dict[str, Any]) -> dict[str, str | None]:
     }
 
 
-def _check_gres(command: CommandInvocation, tres: dict[str, str | None], size: JobSize) -> None:
+def _check_gres(command: CommandInvocation, request: JobRequest) -> None:
     known = split_commas(command.controller.conf.get("GresTypes"))
     try:
-        apply_gres(tres, size, lambda name: name in known or command.controller.state == "down")
+        apply_gres(request, lambda name: name in known or command.controller.state == "down")
     except InvalidGresRequest as error:
         command.fail(*filter(None, (error.detail, str(error))))
 
 
 def _fill_other(request: JobRequest, values: dict[str, Any]) -> None:
-    set_request_field(request, "tres_freq", values.get("gpu-freq") and f"gpu:{values['gpu-freq']}")
+    request.set("tres_freq", values.get("gpu-freq") and f"gpu:{values['gpu-freq']}")
     if "cpu-freq" in values:
         for field, code in asdict(values["cpu-freq"]).items():
-            set_request_field(request, field, code)
+            request.set(field, code)
+    request.set("overcommit", values.get("overcommit"))
+    request.set("x11", 1 if "x11" in values else None)
+    request.set("signal", values.get("signal"))
+    request.set("distribution", values.get("distribution"))
     switches, wait = values.get("switches", (None, None))
-    set_request_field(request, "req_switch", switches)
-    set_request_field(request, "wait4switch", wait)
+    request.set("req_switch", switches)
+    request.set("wait4switch", wait)
     flags = sum(bit for slot, word, bit in _BITFLAGS if slot in values and word in str(values[slot]).lower())
-    set_request_field(request, "bitflags", flags or None)
+    request.set("bitflags", flags or None)

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.request import JobRequest, SlurmError
 from workbench.cluster.slurmctld import admission
-from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job
+from workbench.cluster.slurmctld.scheduling.node_selection import within_partition
+from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job, place_on_empty_cluster
 from workbench.commands.invocation import CommandExit, CommandInvocation
 from workbench.sim import SECOND
 from workbench.slurm.codes import code_name
@@ -55,19 +56,26 @@ def test_only_exit(command: CommandInvocation, request: JobRequest) -> CommandEx
     except SlurmError as error:
         command.abort(f"allocation failure: {error}")
     controller = command.controller
-    partition = controller.partitions[job.partitions[0]]
-    placement = place_job(controller, job, partition, controller.nodes.in_service)
     start = max(controller.now, job.begin_time)
+    for partition in (controller.partitions[name] for name in job.partitions):
+        # Slurm's estimate uses as many nodes as the job may have, even if that is only its task count.
+        needs = within_partition(job.requirements, partition)
+        job.requirements = needs = replace(needs, prefers_max_nodes=bool(job.requirements.max_nodes))
+        if shares := place_on_empty_cluster(
+            controller, job, needs, partition.mask & controller.nodes.in_service
+        ):
+            break
+    else:
+        command.abort(f"allocation failure: {SlurmError('ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE')}")
+    placement = place_job(controller, job, partition, controller.nodes.in_service)
     if isinstance(placement, Placement):
-        names = [share.node.name for share in placement.shares]
-        cpus = sum(share.cpus for share in placement.shares)
+        shares = placement.shares
     else:
         command.not_modelled("--test-only", "The job must wait, so its start time and nodes are estimates.")
-        nodes = list(controller.nodes.members(job.requirements.required_nodes or partition.mask))[
-            : job.requirements.min_nodes
-        ]
-        names, cpus = [node.name for node in nodes], job.requirements.min_cpus
-        start = max([start, *(allocation.end_time for node in nodes for allocation in node.allocations)])
+        start = max(
+            [start, *(allocation.end_time for share in shares for allocation in share.node.allocations)]
+        )
+    names, cpus = [share.node.name for share in shares], sum(share.cpus for share in shares)
     command.log.info(  # Slurm's message has the stray "a" too.
         f"Job {job.id} to start at {format_timestamp(start)} a using {cpus} processors "
         f"on nodes {compress(names)} in partition {partition.name}"
@@ -80,9 +88,13 @@ def _send_request(command: CommandInvocation, request: JobRequest, test_only: bo
     sent = replace(request, other=dict(request.other), environment=dict(request.environment))
     messages: list[str] = []
     try:
-        job = controller.rpc(lambda: admission.submit(controller, sent, command.user, messages, test_only))
+        job, obstacle = controller.rpc(
+            lambda: admission.submit(controller, sent, command.user, messages, test_only)
+        )
     except SlurmError:
         command.log_plugin_messages(messages, "error")
         raise
+    if obstacle and not job.batch:
+        command.log.info(str(SlurmError(obstacle.error)))
     command.log_plugin_messages(messages, "info")
     return job

@@ -51,7 +51,7 @@ def _requested_fields(job: Job) -> dict[str, object]:
         "exclusive": int(requirements.exclusive),
         "group_id": request.group_id,
         "mail_user": request.other.get("mail_user", job.user.name),
-        "num_tasks": requirements.min_cpus // requirements.cpus_per_task,
+        "num_tasks": requirements.tasks or requirements.min_nodes,
         "user_id": job.user.uid,
     }
 
@@ -62,7 +62,7 @@ def _allocation_fields(job: Job) -> dict[str, object]:
     return {
         "batch_host": alloc.batch_host if alloc and alloc.launched else None,
         "billable_tres": float(alloc.cpus if alloc else NO_VAL),
-        "max_nodes": 0 if alloc else requirements.max_nodes,
+        "max_nodes": 0 if alloc else max(requirements.min_nodes, requirements.max_nodes),
         "nodes": alloc.nodes if alloc else None,
         "num_cpus": alloc.cpus if alloc else requirements.min_cpus,
         "num_nodes": len(alloc.by_node) if alloc else requirements.min_nodes,

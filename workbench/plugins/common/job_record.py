@@ -83,7 +83,7 @@ SHARED_FIELDS: dict[str, Callable[[Job], object]] = {
     "min_mem_per_node": lambda job: job.requirements.memory_per_node,
     "nice": lambda job: NICE_OFFSET + (job.request.nice or 0),
     "partition": lambda job: job.allocation.partition if job.allocation else job.request.partition,
-    "pn_min_cpus": lambda job: job.requirements.min_cpus_per_node,
+    "pn_min_cpus": lambda job: job.requirements.cpus_per_node,
     "restart_cnt": lambda job: job.restarts,
     "sluid": lambda job: job.sluid,
     "start_time": lambda job: job.start_time,

@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 from workbench.cluster.model.request import JobRequest
 from workbench.commands.parsing.value_types import with_gres_prefix
-from workbench.commands.submit.request_builder import REQUEST_FIELDS
 from workbench.host.process import Log
 from workbench.lua.runtime.values import LuaValue, Proxy
 from workbench.plugins.common.call_scope import CallScope
@@ -45,7 +44,9 @@ class JobDesc:
         self._request, self._owner, self._zero_fields = request, owner, zero_fields
         self._scope, self._log = scope, log
         self._has_environment = request.script is not None
-        self._default_bits = sum(bit for name, bit in _DEFAULT_BITS.items() if self._stored(name) is None)
+        self._default_bits = sum(
+            bit for name, bit in _DEFAULT_BITS.items() if self._request.get(name) is None
+        )
         self.names = [field.name for field in job_fields().values() if field.in_request != "-"]
         self.proxy = scope.proxy("job_desc", self.get, lambda: self.names, self._set)
 
@@ -62,21 +63,10 @@ class JobDesc:
         if field is None or field.in_request == "-":
             return None
         compute = _COMPUTED_FIELDS.get(name)
-        value = compute(self) if compute else self._stored(_ALIASES.get(name, name))
+        value = compute(self) if compute else self._request.get(_ALIASES.get(name, name))
         if value is None and (name in self._zero_fields or field.value_type in UNSET_VALUES):
             value = 0 if name in self._zero_fields else UNSET_VALUES[field.value_type][1]
         return as_lua_float(value)
-
-    def _stored(self, name: str) -> object:
-        return getattr(self._request, name) if name in REQUEST_FIELDS else self._request.other.get(name)
-
-    def _store(self, name: str, value: str | int | None) -> None:
-        if name in REQUEST_FIELDS:
-            setattr(self._request, name, value)
-        elif value is None:
-            self._request.other.pop(name, None)
-        else:
-            self._request.other[name] = value
 
     def _set(self, name: str, value: LuaValue) -> None:
         field = job_fields().get(name)
@@ -87,7 +77,7 @@ class JobDesc:
         before = self.get(target)
         if field.is_text:
             text = value.check_text(3)
-            self._store(target, (with_gres_prefix(text) if name == "gres" else text) or None)
+            self._request.set(target, (with_gres_prefix(text) if name == "gres" else text) or None)
         else:
             self._set_number(target, field.value_type, value.check_number(3))
         self._scope.note_write(target, before)
@@ -110,7 +100,7 @@ class JobDesc:
     def _set_number(self, name: str, value_type: str, number: float) -> None:
         if value_type == "time":  # Times are the only signed fields.
             timestamp = 0 if math.isnan(number) else int(min(max(number, -_MAX_TIMESTAMP), _MAX_TIMESTAMP))
-            self._store(name, timestamp or None)
+            self._request.set(name, timestamp or None)
             return
         is_memory = "_mem" in name
         bits = 64 if is_memory else int(value_type) if value_type in UNSET_VALUES else 16
@@ -121,15 +111,15 @@ class JobDesc:
             self._set_spec(raw | _THREAD_SPEC_FLAG * (name == "thread_spec"))
         elif name == "bitflags":
             self._default_bits = 0
-            self._store(name, raw)
+            self._request.set(name, raw)
         elif raw == 2**bits - 2:
-            self._store(name, None)
+            self._request.set(name, None)
         elif name == "nice":
-            self._store(name, raw - NICE_OFFSET)
+            self._request.set(name, raw - NICE_OFFSET)
         elif name == "site_factor":
-            self._store(name, (raw + NICE_OFFSET) % 2**32 - NICE_OFFSET)
+            self._request.set(name, (raw + NICE_OFFSET) % 2**32 - NICE_OFFSET)
         else:
-            self._store(name, raw)
+            self._request.set(name, raw)
         self._check_number(name, number, raw, bits)
 
     def _check_number(self, name: str, number: float, raw: int, bits: int) -> None:
@@ -157,8 +147,10 @@ class JobDesc:
         self._request.min_mem_per_node = raw if not per_cpu else None
 
     def _set_spec(self, raw: int) -> None:
-        self._store("core_spec", raw if raw < _THREAD_SPEC_FLAG else None)
-        self._store("thread_spec", raw - _THREAD_SPEC_FLAG if _THREAD_SPEC_FLAG <= raw != NO_VAL16 else None)
+        self._request.set("core_spec", raw if raw < _THREAD_SPEC_FLAG else None)
+        self._request.set(
+            "thread_spec", raw - _THREAD_SPEC_FLAG if _THREAD_SPEC_FLAG <= raw != NO_VAL16 else None
+        )
 
     def _raw_memory(self) -> int | None:
         per_cpu = self._request.min_mem_per_cpu

@@ -7,7 +7,7 @@ from workbench.cluster.model.job import Job
 from workbench.cluster.model.request import JobRequest, Reservation, SlurmError
 from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, PausedPlugin, Plugin
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.cluster.slurmctld.request_checks import may_use_partition
+from workbench.cluster.slurmctld.partition_checks import may_use_partition
 from workbench.lua.runtime.errors import ScriptLimitExceeded
 from workbench.lua.runtime.values import LuaValue, Proxy
 from workbench.lua.scripts.call import CallSite

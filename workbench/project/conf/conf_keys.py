@@ -10,6 +10,7 @@ def _keys(names: str) -> frozenset[str]:
 
 
 NUMERIC_KEYS = _keys(
+    "DefCPUPerGPU DefMemPerGPU MaxMemPerCPU MaxMemPerNode "
     "DefMemPerCPU DefMemPerNode EpilogTimeout FirstJobId JobRequeue KillWait MaxArraySize MaxBatchRequeue "
     "MessageTimeout OverTimeLimit PrologEpilogTimeout PrologTimeout SlurmdTimeout UnkillableStepTimeout"
 )
@@ -24,7 +25,6 @@ PATH_KEYS = _keys("StateSaveLocation")
 
 _PROGRAM_NOT_RUN = "the program is not run"
 _SIMPLE_PRIORITY = "jobs are scheduled in order of their nice value and their age"
-_NO_MEMORY_LIMIT = "a job may request all the memory of a node"
 # Keys that affect jobs on a real cluster, each with what the simulation does instead.
 UNMODELLED = {
     **dict.fromkeys(
@@ -46,8 +46,6 @@ UNMODELLED = {
     "dependencyparameters": "dependencies follow the default rules",
     "disablerootjobs": "root may submit jobs",
     "killonbadexit": "a failed task does not end its step",
-    "maxmempercpu": _NO_MEMORY_LIMIT,
-    "maxmempernode": _NO_MEMORY_LIMIT,
     "plugstackconfig": "no SPANK plugin is loaded",
     "preemptmode": "no job is preempted",
     "preempttype": "no job is preempted",
@@ -59,18 +57,14 @@ UNMODELLED = {
 }
 _UNMODELLED_IN_PARTITION = {
     "allocnodes": "jobs may be submitted from any host",
-    "alternate": "no job moves to another partition",
     "exclusive": "jobs share nodes unless they request exclusive access",
     "exclusiveuser": "jobs of different users may share a node",
     "lln": "the least loaded nodes are not preferred",
     "maxcpuspernode": "a job may use all CPUs of a node",
-    "maxmempercpu": _NO_MEMORY_LIMIT,
-    "maxmempernode": _NO_MEMORY_LIMIT,
     "prioritytier": _SIMPLE_PRIORITY,
     "oversubscribe": "no CPU is shared between jobs",
     "preemptmode": "no job is preempted",
     "qos": "no QOS limit is enforced",
-    "reqresv": "jobs need no reservation",
     "shared": "no CPU is shared between jobs",
 }
 _UNMODELLED_IN_NODE = {

@@ -117,6 +117,7 @@ class NodeConfReader:
             weight=number("weight") if "weight" in line else 1,
             state=_text(line, "state", "UNKNOWN").upper(),
             reason=_text(line, "reason"),
+            tmp_disk_mb=number("tmpdisk"),
         )
         source = line["nodename"]
         for name in self._expand_hosts(source):

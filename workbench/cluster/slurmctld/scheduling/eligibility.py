@@ -4,7 +4,7 @@ from workbench.cluster.model.job import Job
 from workbench.cluster.model.node import Partition
 from workbench.cluster.plugin_api.controller_plugin import Veto
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.cluster.slurmctld.request_checks import partition_limit_reason
+from workbench.cluster.slurmctld.partition_checks import partition_limit_reason
 from workbench.cluster.slurmctld.scheduling import dependencies
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause

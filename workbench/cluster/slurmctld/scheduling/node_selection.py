@@ -1,37 +1,17 @@
 """Chooses a job's nodes among the candidates."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
 
 from workbench.cluster.model.job import NodeAllocation
-from workbench.cluster.model.node import Node, NodeTable
+from workbench.cluster.model.node import Node, NodeTable, Partition
 from workbench.cluster.model.request import ResourceRequirements
 from workbench.cluster.model.resources import Layer, Resource
-from workbench.cluster.model.step import distribute_tasks
+from workbench.cluster.slurmctld.scheduling.node_capacity import NodeCapacity, node_capacity
+from workbench.cluster.slurmctld.scheduling.node_shares import divide_job
 from workbench.slurm.constants import INFINITE
-
-
-def task_capacity(needs: ResourceRequirements, node: Node, empty: bool) -> int:
-    """Return how many of the job's tasks fit on the node. With `empty`, other jobs are ignored."""
-    if needs.exclusive and node.allocations and not empty:
-        return 0
-    cpus = node.conf.cpus - (0 if empty else node.cpus_used)
-    memory = node.conf.memory_mb - (0 if empty else node.memory_used)
-    if needs.memory_per_node is None:
-        cpus = min(cpus, memory // needs.memory_per_cpu)
-    elif (needs.memory_per_node or (node.conf.memory_mb if needs.counts_memory else 0)) > memory:
-        return 0
-
-    def gres_free(key: str) -> int:
-        return node.gres_total(key) - (0 if empty else node.gres_used[key])
-
-    if cpus < needs.cpus_per_node or any(gres_free(key) < n for key, n in needs.gres_per_node.items()):
-        return 0
-    capacity = min(
-        [cpus // needs.cpus_per_task, *(gres_free(k) // n for k, n in needs.gres_per_task.items() if n)]
-    )
-    if needs.tasks_per_node:
-        return needs.tasks_per_node if capacity >= min(needs.tasks_per_node, needs.tasks or INFINITE) else 0
-    return capacity
 
 
 class TreeBudget:
@@ -56,6 +36,19 @@ class TreeBudget:
     def take(self, node: Node) -> None:
         self._taken.update(dict.fromkeys(self._layers_of(node), self._count))
 
+    def reset(self) -> None:
+        self._taken.clear()
+
+
+def within_partition(needs: ResourceRequirements, partition: Partition) -> ResourceRequirements:
+    """Limit the job's range of node counts to that of the partition."""
+    fewest, most = partition.conf.min_nodes, partition.conf.max_nodes
+    if fewest <= needs.min_nodes and most >= (needs.max_nodes or INFINITE):
+        return needs
+    return replace(
+        needs, min_nodes=max(needs.min_nodes, fewest), max_nodes=min(needs.max_nodes or most, most)
+    )
+
 
 def select_nodes(
     needs: ResourceRequirements,
@@ -65,80 +58,135 @@ def select_nodes(
     empty: bool = False,
 ) -> list[NodeAllocation] | None:
     """Select nodes among `candidates`. Return the job's shares in node order, or None if it does not fit."""
-    candidates &= needs.allowed_nodes
-    if needs.required_nodes & ~candidates or candidates.bit_count() < needs.min_nodes:
-        return None
-    single = needs.min_nodes == 1 and not needs.required_nodes and (needs.tasks or needs.max_nodes == 1)
-    if single and (node := _best_fit(needs, candidates, nodes, budget, empty)):
-        return [_allocate_on_node(needs, node, needs.tasks or needs.tasks_per_node or 1)]
-    capacities = _gather_nodes(needs, candidates, nodes, budget, empty)
-    if capacities is None:
-        return None
-    capacities = dict(sorted(capacities.items(), key=lambda item: item[0].bit))
-    if needs.tasks is None:
-        return [_allocate_on_node(needs, node, needs.tasks_per_node or 1) for node in capacities]
-    return [
-        _allocate_on_node(needs, node, tasks)
-        for node, tasks in distribute_tasks(needs.tasks, capacities).items()
-    ]
-
-
-def _gather_nodes(
-    needs: ResourceRequirements, candidates: int, nodes: NodeTable, budget: TreeBudget | None, empty: bool
-) -> dict[Node, int] | None:
-    """Add the required nodes, then others by weight, until the job fits. Return each one's task capacity."""
-    capacities: dict[Node, int] = {}
-    total_capacity = 0
-    for group in (
-        needs.required_nodes,
-        *(candidates & weight & ~needs.required_nodes for weight in nodes.by_weight),
-    ):
-        for node in nodes.members(group):
-            enough = len(capacities) >= needs.min_nodes and needs.tasks and total_capacity >= needs.tasks
-            if enough or len(capacities) >= needs.max_nodes:
-                break
-            capacity = task_capacity(needs, node, empty)
-            # The last node that the job may use must have room for all remaining tasks.
-            too_small = len(capacities) == needs.max_nodes - 1 and total_capacity + capacity < (
-                needs.tasks or 0
-            )
-            if capacity and not too_small and (budget is None or budget.fits(node)):
-                capacities[node] = capacity
-                total_capacity += capacity
-                if budget:
-                    budget.take(node)
-            elif node.bit & needs.required_nodes:
-                return None
-    if len(capacities) < needs.min_nodes or total_capacity < (needs.tasks or 0):
-        return None
-    return capacities
-
-
-def _best_fit(
-    needs: ResourceRequirements, candidates: int, nodes: NodeTable, budget: TreeBudget | None, empty: bool
-) -> Node | None:
-    """Return one node for the whole job. Like cons_tres, prefer the fullest node that has room."""
-
-    def fits(node: Node) -> bool:
-        return task_capacity(needs, node, empty) >= (needs.tasks or 1) and (
-            budget is None or budget.fits(node)
-        )
-
-    whole_node = needs.exclusive or (needs.counts_memory and needs.memory_per_node == 0)
-    for weight in nodes.by_weight:
-        in_use = 0 if empty else nodes.in_use
-        partly_used = [] if whole_node else filter(fits, nodes.members(candidates & weight & in_use))
-        best = min(partly_used, key=lambda node: node.conf.cpus - node.cpus_used, default=None)
-        if best := best or next(filter(fits, nodes.members(candidates & weight & ~in_use)), None):
-            return best
+    selector = _NodeSelector(needs, nodes, budget, empty)
+    for with_features in needs.features.alternatives:
+        usable = candidates & needs.allowed_nodes & with_features
+        for group in _consecutive_runs(usable) if needs.contiguous else (usable,):
+            if chosen := selector.choose(group):
+                return divide_job(needs, sorted(chosen, key=lambda capacity: capacity.node.bit))
     return None
 
 
-def _allocate_on_node(needs: ResourceRequirements, node: Node, tasks: int) -> NodeAllocation:
-    cpus = node.conf.cpus if needs.exclusive else max(tasks * needs.cpus_per_task, needs.cpus_per_node)
-    if needs.memory_per_node is None:
-        memory = min(cpus * needs.memory_per_cpu, node.conf.memory_mb)
-    else:
-        memory = needs.memory_per_node or node.conf.memory_mb
-    gres = needs.gres_per_node | {key: count * tasks for key, count in needs.gres_per_task.items()}
-    return NodeAllocation(node, tasks, cpus, memory if needs.counts_memory else 0, gres)
+def _consecutive_runs(mask: int) -> Iterator[int]:
+    while mask:
+        rest = mask & (mask + (mask & -mask))
+        yield mask ^ rest
+        mask = rest
+
+
+class _NodeSelector:
+    """Chooses nodes for one job until they have enough CPUs and GRES."""
+
+    def __init__(
+        self, needs: ResourceRequirements, nodes: NodeTable, budget: TreeBudget | None, empty: bool
+    ) -> None:
+        self._needs, self._nodes, self._budget, self._empty = needs, nodes, budget, empty
+        tasks, per_node = needs.tasks or 0, needs.tasks_per_node
+        self._min_nodes = max(
+            needs.min_nodes, -(-tasks // per_node) if per_node and needs.max_nodes != 1 else 0
+        )
+        self._max_nodes = min(needs.max_nodes or INFINITE, INFINITE if per_node else tasks or INFINITE)
+        gres_for_job = any(gres.per_job for gres in needs.gres)
+        self._wanted_nodes = (
+            self._max_nodes if needs.prefers_max_nodes and not gres_for_job else self._min_nodes
+        )
+
+    def choose(self, candidates: int) -> list[NodeCapacity] | None:
+        required = self._required_nodes(candidates)
+        if required is None or candidates.bit_count() < self._min_nodes:
+            return None
+        if self._budget:
+            self._budget.reset()
+        if self._wanted_nodes == 1 and not required and (best := self._best_single_node(candidates)):
+            return [best]
+        first = list(self._capacities(required))
+        if len(first) < required.bit_count() or len(first) > self._max_nodes:
+            return None
+        others = (
+            capacity
+            for weight in self._nodes.by_weight
+            for capacity in self._capacities(candidates & weight & ~required)
+        )
+        chosen = self._gather(first, others)
+        if len(chosen) == self._max_nodes and not self._suffice(chosen):
+            largest = sorted(
+                self._capacities(candidates & ~required),
+                key=lambda each: (each.gres, each.cpus),
+                reverse=True,
+            )
+            chosen = self._gather(first, largest)
+        return chosen if chosen[: len(first)] == first and self._suffice(chosen) else None
+
+    def _capacities(self, mask: int) -> Iterator[NodeCapacity]:
+        return filter(
+            None, (node_capacity(self._needs, node, self._empty) for node in self._nodes.members(mask))
+        )
+
+    def _required_nodes(self, candidates: int) -> int | None:
+        """Return the nodes of --nodelist and enough nodes for each feature count, if they are usable."""
+        required, counted = self._needs.required_nodes, 0
+        for with_feature, count in self._needs.features.counts:
+            usable = [
+                capacity.node.bit for capacity in self._capacities(candidates & with_feature & ~counted)
+            ]
+            if len(usable) < count:
+                return None
+            counted |= sum(usable[:count])
+        return None if required & ~candidates else required | counted
+
+    def _suffice(self, chosen: list[NodeCapacity]) -> bool:
+        return (
+            len(chosen) >= self._min_nodes
+            and sum(capacity.cpus for capacity in chosen) >= self._needs.min_cpus
+            and self._have_gres(chosen)
+        )
+
+    def _have_gres(self, chosen: list[NodeCapacity]) -> bool:
+        return all(
+            sum(
+                capacity.tasks * gres.per_task if gres.per_task else capacity.gres[index]
+                for capacity in chosen
+            )
+            >= gres.per_job
+            for index, gres in enumerate(self._needs.gres)
+        )
+
+    def _gather(self, required: list[NodeCapacity], others: Iterable[NodeCapacity]) -> list[NodeCapacity]:
+        """Take the required nodes and then others, until the job fits or may not have more nodes."""
+        if self._budget:
+            self._budget.reset()
+        chosen = [capacity for capacity in required if self._take(capacity.node)]
+        cpus = sum(capacity.cpus for capacity in chosen)
+        for capacity in others:
+            enough = len(chosen) >= self._wanted_nodes and cpus >= self._needs.min_cpus
+            if len(chosen) >= self._max_nodes or (enough and self._have_gres(chosen)):
+                break
+            if self._take(capacity.node):
+                chosen.append(capacity)
+                cpus += capacity.cpus
+        return chosen
+
+    def _take(self, node: Node) -> bool:
+        if self._budget is None:
+            return True
+        if fits := self._budget.fits(node):
+            self._budget.take(node)
+        return fits
+
+    def _best_single_node(self, candidates: int) -> NodeCapacity | None:
+        """Return one node for the whole job. Like cons_tres, prefer the fullest node that has room."""
+        needs, budget = self._needs, self._budget
+
+        def fitting(mask: int) -> Iterator[NodeCapacity]:
+            for capacity in self._capacities(mask):
+                if self._suffice([capacity]) and (budget is None or budget.fits(capacity.node)):
+                    yield capacity
+
+        whole_node = needs.exclusive or (needs.counts_memory and needs.memory_per_node == 0)
+        in_use = 0 if self._empty else self._nodes.in_use
+        for weight in self._nodes.by_weight:
+            partly_used = fitting(0 if whole_node else candidates & weight & in_use)
+            best = min(partly_used, key=lambda each: each.node.conf.cpus - each.node.cpus_used, default=None)
+            if best := best or next(fitting(candidates & weight & ~in_use), None):
+                return best
+        return None

@@ -5,10 +5,11 @@ from msgspec import Struct
 from workbench.cluster.model.job import Job, NodeAllocation
 from workbench.cluster.model.licenses import LicenseDemand
 from workbench.cluster.model.node import Partition
+from workbench.cluster.model.request import ResourceRequirements
 from workbench.cluster.model.resources import PLAIN_LICENSE
 from workbench.cluster.plugin_api.controller_plugin import Veto
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.cluster.slurmctld.scheduling.node_selection import TreeBudget, select_nodes
+from workbench.cluster.slurmctld.scheduling.node_selection import TreeBudget, select_nodes, within_partition
 from workbench.slurm.hostlist import compress
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
@@ -21,13 +22,6 @@ class Placement(Struct, frozen=True):
 
     shares: list[NodeAllocation]
     demands: tuple[LicenseDemand, ...]
-
-
-class Unsatisfiable(Struct, frozen=True):
-    """The reason why a job could never run."""
-
-    text: str
-    shown_to_user: bool  # True if this is Slurm's own text, which it prints to the user.
 
 
 def _license_alternatives(job: Job) -> list[tuple[LicenseDemand, ...]]:
@@ -56,7 +50,8 @@ def place_job(controller: Controller, job: Job, partition: Partition, available:
 def _place(
     controller: Controller, job: Job, demands: tuple[LicenseDemand, ...], partition: Partition, available: int
 ) -> Placement | Veto:
-    nodes, needs, candidates = controller.nodes, job.requirements, partition.mask & available
+    nodes, needs = controller.nodes, within_partition(job.requirements, partition)
+    candidates = partition.mask & available
     eligible = -1
     for demand in demands:
         resource = controller.resources.by_name.get(demand.name)
@@ -76,7 +71,7 @@ def _explain_failure(
     partition: Partition,
     candidates: int,
 ) -> Veto:
-    nodes, needs = controller.nodes, job.requirements
+    nodes, needs = controller.nodes, within_partition(job.requirements, partition)
 
     def could_ever_fit(mask: int) -> bool:
         return select_nodes(needs, mask, nodes, empty=True) is not None
@@ -111,27 +106,12 @@ def _explain_failure(
     return Veto(Cause("the nodes that the job could use are busy"), JobReason.RESOURCES)
 
 
-def why_unsatisfiable(controller: Controller, job: Job) -> Unsatisfiable | None:
-    """Return why the job could not run even on an empty cluster, or None if Slurm lets it wait."""
-    nodes, needs = controller.nodes, job.requirements
-    usable = 0
-    for partition in (controller.partitions[name] for name in job.partitions):
-        if any(
-            select_nodes(needs, partition.mask, nodes, _budget(controller, demands, empty=True), empty=True)
-            for demands in _license_alternatives(job)
-        ):
-            return None
-        members = list(nodes.members(partition.mask))
-        if needs.min_nodes > len(members):
-            return None  # Slurm accepts a job that exceeds the partition's size, and it stays pending.
-        if needs.min_cpus > sum(node.conf.cpus for node in members) and any(
-            node.conf.cpus >= needs.min_cpus_per_node for node in members
-        ):
-            return None
-        usable |= partition.mask & needs.allowed_nodes
-    confs = [node.conf for node in nodes.members(usable)]
-    if confs and all(conf.cpus < needs.min_cpus_per_node for conf in confs):
-        return Unsatisfiable("CPU count per node can not be satisfied", shown_to_user=True)
-    if confs and all(conf.memory_mb < (needs.memory_per_node or needs.memory_per_cpu) for conf in confs):
-        return Unsatisfiable("Memory specification can not be satisfied", shown_to_user=True)
-    return Unsatisfiable("no set of nodes and layers can ever satisfy the job's request", shown_to_user=False)
+def place_on_empty_cluster(
+    controller: Controller, job: Job, needs: ResourceRequirements, candidates: int
+) -> list[NodeAllocation] | None:
+    """Return the nodes that the job would get among `candidates` if no other job were running."""
+    for demands in _license_alternatives(job):
+        budget = _budget(controller, demands, empty=True)
+        if shares := select_nodes(needs, candidates, controller.nodes, budget, empty=True):
+            return shares
+    return None

@@ -1,20 +1,17 @@
 """Checks that a job's GRES counts agree with each other, and derives the job's size from them.
 
 sbatch, srun and salloc do this before they send the request, so job_submit sees the derived values and is
-not called for an invalid request.
+not called for an invalid request. slurmctld does it again after job_submit.
 """
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from msgspec import Struct
 
-from workbench.cluster.model.request import SlurmError
-from workbench.commands.submit.job_size import JobSize
+from workbench.cluster.model.request import GresCounts, JobRequest, SlurmError
 from workbench.slurm.constants import NO_VAL
-from workbench.util.text import split_commas
+from workbench.slurm.tres import InvalidTres, tres_items
 
-_COUNT = re.compile(r"([0-9]{1,19})(?:([kmgtp])(ib|b)?)?", re.IGNORECASE)
 _INVALID_SPEC = "Failed to validate job spec"
 
 
@@ -26,25 +23,18 @@ class InvalidGresRequest(SlurmError):
         self.detail = detail
 
 
-class GresItem(Struct, frozen=True):
-    """One item of a TRES list, such as `gres/gpu:a100:2`."""
+class _JobSize(Struct):
+    """The fields of job_desc that GRES counts depend on, or that are derived from them."""
 
-    name: str
-    type: str
-    count: int
-
-
-class _GresCounts(Struct):
-    """The requested counts for one GRES name and type. 0 means "not requested"."""
-
-    name: str
-    per_job: int = 0
-    per_node: int = 0
-    per_socket: int = 0
-    per_task: int = 0
-    cpus: int = 0
-    memory: int = 0
-    total: int = 0
+    min_cpus: int | None
+    min_nodes: int | None
+    max_nodes: int | None
+    num_tasks: int | None
+    cpus_per_task: int | None
+    ntasks_per_node: int | None
+    ntasks_per_socket: int | None
+    ntasks_per_tres: int | None
+    sockets_per_node: int | None
 
 
 _COUNT_BY_FIELD = {
@@ -55,77 +45,85 @@ _COUNT_BY_FIELD = {
     "tres_per_task": "per_task",
     "mem_per_tres": "memory",
 }
+TRES_FIELDS = tuple(_COUNT_BY_FIELD)
 
 
-def parse_gres(text: str | None) -> list[GresItem] | None:
-    """Return the GRES items of a TRES list whose count is not 0, or None if the syntax is invalid."""
-    items = []
-    for item in split_commas(text):
-        if not item.startswith("gres/") or item == "gres/":
-            continue
-        spec, count = item.removeprefix("gres/"), 1
-        head, separator, tail = spec.rpartition("=" if "=" in spec else ":")
-        if number := _COUNT.fullmatch(tail):
-            base = 1000 if (number[3] or "").lower() == "b" else 1024
-            spec, count = head, int(number[1]) * base ** " kmgtp".index((number[2] or " ").lower())
-        elif separator and (separator == "=" or not tail or ":" in head):
-            return None
-        name, _, gres_type = spec.partition(":")
-        if name and count:
-            items.append(GresItem(name, gres_type, count))
-    return items
-
-
-def apply_gres(fields: Mapping[str, str | None], size: JobSize, is_known: Callable[[str], bool]) -> None:
-    """Update `size` from the TRES fields of job_desc, or raise InvalidGresRequest."""
+def apply_gres(
+    request: JobRequest, is_known: Callable[[str], bool], in_controller: bool = False
+) -> list[GresCounts]:
+    """Return the request's GRES and store the counts that they imply, or raise InvalidGresRequest."""
+    size = _JobSize(*map(request.number, _JobSize.__struct_fields__))
     if size.num_tasks is None and size.min_nodes is not None and size.min_nodes == size.max_nodes:
-        if size.ntasks_per_tres:
+        if size.ntasks_per_tres is not None:
             size.num_tasks = size.min_nodes * size.ntasks_per_tres
-        elif fields["tres_per_task"] and (size.ntasks_per_node or not size.cpus_per_task):
+        elif request.tres_per_task and (size.ntasks_per_node or not size.cpus_per_task):
             size.num_tasks = size.min_nodes * (size.ntasks_per_node or 1)
-    requests = _collect_counts(fields, size, is_known)
+    requests = _collect_counts(request, size, is_known)
     if size.ntasks_per_tres:
-        _apply_tasks_per_gpu(requests, size)
-    if not requests:
-        return
-    gpus = [gres for gres in requests.values() if gres.name == "gpu"]
+        _apply_tasks_per_gpu(requests, size, is_known)
+    if requests:
+        _check_counts(request, list(requests.values()), size, in_controller)
+        _merge_untyped(requests)
+    for name in _JobSize.__struct_fields__:
+        request.set(name, getattr(size, name))
+    return list(requests.values())
+
+
+def _check_counts(
+    request: JobRequest, requests: list[GresCounts], size: _JobSize, in_controller: bool
+) -> None:
+    gpus = [gres for gres in requests if gres.name == "gpu"]
     for field in ("mem_per_tres", "cpus_per_tres"):
-        if parse_gres(fields[field]) and not any(gres.total for gres in gpus):
-            raise InvalidGresRequest(f"Requested {field}={fields[field]} but did not request any GPU.")
-    for gres in requests.values():
+        if request.text(field) and not any(gres.total for gres in gpus):
+            raise InvalidGresRequest(f"Requested {field}={request.text(field)} but did not request any GPU.")
+    for gres in requests:
         _check_order(gres, size)
         _derive_nodes_and_sockets(gres, size)
-        _derive_tasks(gres, size)
+        _derive_tasks(gres, size, in_controller)
         _limit_nodes(gres, size)
-    gpu_cpus = max((gres.cpus for gres in gpus), default=0) * sum(gres.total for gres in gpus)
-    size.min_cpus = max(size.min_cpus, gpu_cpus, (size.cpus_per_task or 0) * (size.num_tasks or 0))
-    for name, gres_type in requests:
-        if gres_type and (untyped := requests.get((name, ""))) and untyped.total:
-            raise InvalidGresRequest(code="ESLURM_INVALID_GRES_TYPE")
+    gpu_cpus = max(gres.cpus for gres in requests) * sum(gres.total for gres in gpus)
+    if size.min_cpus is not None:
+        size.min_cpus = max(size.min_cpus, gpu_cpus, (size.cpus_per_task or 0) * (size.num_tasks or 0))
+
+
+def _merge_untyped(requests: dict[tuple[str, str], GresCounts]) -> None:
+    """Apply --cpus-per-gpu and --mem-per-gpu, which name no type, to each requested type."""
+    for name in {name for name, gres_type in requests if gres_type}:
+        if untyped := requests.pop((name, ""), None):
+            if untyped.total:
+                raise InvalidGresRequest(code="ESLURM_INVALID_GRES_TYPE")
+            for gres in (gres for gres in requests.values() if gres.name == name):
+                gres.cpus, gres.memory = gres.cpus or untyped.cpus, gres.memory or untyped.memory
 
 
 def _collect_counts(
-    fields: Mapping[str, str | None], size: JobSize, is_known: Callable[[str], bool]
-) -> dict[tuple[str, str], _GresCounts]:
+    request: JobRequest, size: _JobSize, is_known: Callable[[str], bool]
+) -> dict[tuple[str, str], GresCounts]:
     nodes = size.min_nodes or 1
     sockets = nodes * (size.sockets_per_node or 1)
     if size.num_tasks and size.ntasks_per_socket and not (size.min_nodes and size.sockets_per_node):
         sockets = -(-size.num_tasks // size.ntasks_per_socket)
     factors = {"per_job": 1, "per_node": nodes, "per_socket": sockets, "per_task": size.num_tasks or 1}
-    requests: dict[tuple[str, str], _GresCounts] = {}
+    requests: dict[tuple[str, str], GresCounts] = {}
     for field, attribute in _COUNT_BY_FIELD.items():
-        if (items := parse_gres(fields[field])) is None:
-            raise InvalidGresRequest(code="ESLURM_INVALID_TRES")
+        try:
+            items = list(tres_items(request.text(field), "gres"))
+        except InvalidTres:
+            raise InvalidGresRequest(code="ESLURM_INVALID_TRES") from None
         for item in items:
+            if not item.name:  # Slurm stops reading the list here.
+                break
             if not is_known(item.name):
                 raise InvalidGresRequest
-            gres = requests.setdefault((item.name, item.type), _GresCounts(item.name))
+            gres = requests.setdefault((item.name, item.type), GresCounts(item.name, item.type))
             setattr(gres, attribute, item.count)
             gres.total = max(gres.total, item.count * factors.get(attribute, 0))
     return requests
 
 
-def _apply_tasks_per_gpu(requests: dict[tuple[str, str], _GresCounts], size: JobSize) -> None:
+def _apply_tasks_per_gpu(
+    requests: dict[tuple[str, str], GresCounts], size: _JobSize, is_known: Callable[[str], bool]
+) -> None:
     """Derive the task count from the GPU count, or the reverse."""
     tasks_per_gpu = size.ntasks_per_tres or 1
     if gpus := sum(gres.total for gres in requests.values() if gres.name == "gpu"):
@@ -136,7 +134,9 @@ def _apply_tasks_per_gpu(requests: dict[tuple[str, str], _GresCounts], size: Job
             "node/ntask specification"
         )
     elif gpus := size.num_tasks // tasks_per_gpu:
-        gres = requests.setdefault(("gpu", ""), _GresCounts("gpu"))
+        if not is_known("gpu"):
+            raise InvalidGresRequest
+        gres = requests.setdefault(("gpu", ""), GresCounts("gpu"))
         gres.per_job = gres.total = gpus
 
 
@@ -144,7 +144,7 @@ def _per_node_options(name: str) -> str:
     return f"--gres={name}/--{name}s-per-node"
 
 
-def _check_order(gres: _GresCounts, size: JobSize) -> None:
+def _check_order(gres: GresCounts, size: _JobSize) -> None:
     """Check that no count for a part of the job exceeds the count for the whole."""
     name = gres.name
     if 0 < gres.per_job < max(gres.per_node, gres.per_socket, gres.per_task):
@@ -170,7 +170,7 @@ def _agreed(given: int | None, derived: int, reason: str) -> int:
     return derived
 
 
-def _derive_nodes_and_sockets(gres: _GresCounts, size: JobSize) -> None:
+def _derive_nodes_and_sockets(gres: GresCounts, size: _JobSize) -> None:
     name, per_node = gres.name, _per_node_options(gres.name)
     if gres.per_job and gres.per_node:
         nodes = _divide(gres.per_job, gres.per_node, f"--{name}s is not multiple of {per_node}")
@@ -189,7 +189,7 @@ def _derive_nodes_and_sockets(gres: _GresCounts, size: JobSize) -> None:
         )
 
 
-def _derive_tasks(gres: _GresCounts, size: JobSize) -> None:
+def _derive_tasks(gres: GresCounts, size: _JobSize, in_controller: bool) -> None:
     name, per_node = gres.name, _per_node_options(gres.name)
     per_socket, per_task = f"--{name}s-per-socket", f"--{name}s-per-task"
     if size.ntasks_per_tres and size.num_tasks:
@@ -198,11 +198,12 @@ def _derive_tasks(gres: _GresCounts, size: JobSize) -> None:
     if not gres.per_task:
         return
     if gres.per_job:
-        size.num_tasks = _agreed(
-            size.num_tasks,
-            _divide(gres.per_job, gres.per_task, f"--{name}s not multiple of {per_task}"),
-            f"--{name}s and {per_task} number of requested tasks differ from -n/--ntasks",
-        )
+        tasks = _divide(gres.per_job, gres.per_task, f"--{name}s not multiple of {per_task}")
+        if in_controller and size.num_tasks is not None:
+            gres.total = gres.per_job = size.num_tasks * gres.per_task
+        else:
+            reason = f"--{name}s and {per_task} number of requested tasks differ from -n/--ntasks"
+            size.num_tasks = _agreed(size.num_tasks, tasks, reason)
     elif size.num_tasks is not None:
         gres.per_job = size.num_tasks * gres.per_task
     elif name == "gpu":
@@ -226,10 +227,14 @@ def _derive_tasks(gres: _GresCounts, size: JobSize) -> None:
             "--ntasks-per-socket",
         )
     if gres.cpus:
-        size.cpus_per_task = gres.cpus * gres.per_task
+        size.cpus_per_task = _agreed(
+            size.cpus_per_task,
+            gres.cpus * gres.per_task,
+            f"--cpus-per-{name} and {per_task} requested number of cpus differ from -c/--cpus-per-task",
+        )
 
 
-def _limit_nodes(gres: _GresCounts, size: JobSize) -> None:
+def _limit_nodes(gres: GresCounts, size: _JobSize) -> None:
     """Apply the rule that each node of the job needs at least one of the job's GRES."""
     if not gres.per_job:
         return

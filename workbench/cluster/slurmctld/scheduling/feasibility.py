@@ -1,0 +1,108 @@
+"""Tests at submission whether a job could ever run in its partitions."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.cluster.model.job import Job
+from workbench.cluster.model.node import Partition
+from workbench.cluster.model.request import ResourceRequirements
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.cluster.slurmctld.features import feature_nodes
+from workbench.cluster.slurmctld.partition_checks import enforcement, partition_limit_reason
+from workbench.cluster.slurmctld.scheduling.node_capacity import hardware_shortage
+from workbench.cluster.slurmctld.scheduling.node_selection import within_partition
+from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job, place_on_empty_cluster
+from workbench.slurm.states import JobReason
+
+_NO_SUITABLE_NODES = "ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE"
+_BEYOND_LIMITS = "ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE"
+
+
+class Obstacle(Struct, frozen=True):
+    """The reason why a submitted job cannot start."""
+
+    error: str  # The name of Slurm's error code.
+    rejects: bool  # If False, Slurm accepts the job and it waits.
+    cause: str
+    message: str = ""  # The line that Slurm prints to the user before the error, if any.
+
+
+_HELD = Obstacle("ESLURM_JOB_HELD", False, "the job is held")
+_PARTITION_DOWN = Obstacle("ESLURM_PARTITION_DOWN", False, "the job's partition is down")
+_NODES_DOWN = Obstacle("ESLURM_NODE_NOT_AVAIL", False, "nodes that the job needs are down or drained")
+_NEVER_FITS = Obstacle(
+    _NO_SUITABLE_NODES, True, "no set of nodes and layers can ever satisfy the job's request"
+)
+
+
+def find_obstacle(controller: Controller, job: Job) -> Obstacle | None:
+    """Return what keeps the job from running on an empty cluster. This also sets `job.estimated_nodes`.
+
+    One suitable partition is enough, except that EnforcePartLimits=ALL applies the limits of all of them.
+    """
+    enforced = enforcement(controller.conf)
+    beyond_limits = Obstacle(_BEYOND_LIMITS, enforced != "no", "the job exceeds a limit of its partition")
+    outcomes: list[Obstacle | None] = []
+    for partition in (controller.partitions[name] for name in job.partitions):
+        limit = partition_limit_reason(controller, job.requirements, job.time_limit, partition)
+        is_down = limit == JobReason.PARTITION_DOWN
+        if limit and enforced == "all" and not is_down:
+            return beyond_limits
+        if limit and (
+            enforced == "any" or limit in (JobReason.PARTITION_CONFIG, JobReason.PARTITION_NODE_LIMIT)
+        ):
+            outcomes += [_PARTITION_DOWN] if is_down else []
+            continue
+        outcome = _test_partition(controller, job, partition, beyond_limits)
+        if is_down and (outcome is None or outcome.rejects):
+            outcome = _PARTITION_DOWN
+        if outcome is beyond_limits and enforced == "all":
+            return outcome
+        if outcome is None and (enforced != "all" or _starts_now(controller, job, partition)):
+            return None
+        outcomes.append(outcome)
+    accepted = [outcome for outcome in outcomes if outcome is None or not outcome.rejects]
+    return (accepted or outcomes or [beyond_limits])[-1]
+
+
+def _starts_now(controller: Controller, job: Job, partition: Partition) -> bool:
+    """Whether an srun or salloc job starts in this partition, so that Slurm does not test the later ones."""
+    if job.batch or job.dependency or job.begin_time or job.request.number("deadline"):
+        return False
+    return isinstance(place_job(controller, job, partition, controller.nodes.in_service), Placement)
+
+
+def _test_partition(
+    controller: Controller, job: Job, partition: Partition, beyond_limits: Obstacle
+) -> Obstacle | None:
+    if job.priority == 0:
+        return _HELD
+    if job.request.min_nodes == 0 and not job.request.burst_buffer and not job.request.num_tasks:
+        return Obstacle("ESLURM_INVALID_NODE_COUNT", True, "the job requests no nodes and no burst buffer")
+    needs = within_partition(job.requirements, partition)
+    if prefer := job.request.text("prefer"):
+        needs = replace(needs, features=feature_nodes(prefer, controller.nodes))
+    if obstacle := _check_hardware(controller, needs, partition):
+        return obstacle
+    if 0 < needs.max_nodes < needs.min_nodes:
+        return beyond_limits
+    shares = place_on_empty_cluster(controller, job, needs, partition.mask & controller.nodes.in_service)
+    outcome = None if shares else _NODES_DOWN
+    if not (shares := shares or place_on_empty_cluster(controller, job, needs, partition.mask)):
+        return _NEVER_FITS
+    job.estimated_nodes = len(shares)
+    return outcome
+
+
+def _check_hardware(
+    controller: Controller, needs: ResourceRequirements, partition: Partition
+) -> Obstacle | None:
+    """Report what is missing if no node of the partition is large enough. Slurm describes the last node."""
+    with_features = 0
+    for mask in needs.features.alternatives:
+        with_features |= mask
+    shortage = None
+    for node in controller.nodes.members(partition.mask & needs.allowed_nodes & with_features):
+        if not (shortage := hardware_shortage(needs, node.conf)):
+            return None
+    return replace(_NEVER_FITS, message=f"{shortage} can not be satisfied" if shortage else "")
