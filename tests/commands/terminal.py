@@ -2,13 +2,13 @@
 
 import json
 import shlex
+from copy import deepcopy
 from pathlib import Path
 from typing import NamedTuple
 
-from copy import deepcopy
+from workbench.cluster.cluster import Cluster
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.plugin_api.controller_plugin import Plugin
-from workbench.cluster.cluster import Cluster
 from workbench.commands.catalog import programs
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
@@ -107,5 +107,3 @@ class FakeJobSubmit(Plugin):
         messages.append(self.message)
         if self.codes:
             raise SlurmError(self.codes.pop(0))
-
-

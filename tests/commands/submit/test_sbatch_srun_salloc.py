@@ -4,9 +4,6 @@ import pytest
 
 from tests.commands.terminal import FakeJobSubmit
 
-from workbench.cluster.model.request import SlurmError
-from workbench.cluster.plugin_api.controller_plugin import Plugin
-
 
 @pytest.mark.parametrize(
     ("words", "fields"),
