@@ -9,7 +9,7 @@ from workbench.trace.events import ExpectationChecked, Logged, RunEnded
 from workbench.trace.model import Setup
 
 
-def make_setup(files, scenario=None, seed=None, lua=None):
+def make_setup(files, scenario=None, seed=None, lua=None, slurm=None):
     """Build a `Setup`. `files` maps names to text or bytes. By default the first scenario is used."""
     files = {name: text.encode() if isinstance(text, str) else text for name, text in files.items()}
     setup = Setup(
@@ -17,12 +17,15 @@ def make_setup(files, scenario=None, seed=None, lua=None):
     )
     parsed = RunPlan(setup).scenario
     seed = (parsed.seed or 0) if seed is None else seed
-    return structs.replace(setup, seed=seed, lua=lua or parsed.lua or "5.4")
+    slurm = slurm or parsed.slurm
+    return structs.replace(
+        setup, seed=seed, lua=lua or parsed.lua or "5.4", slurm=slurm or setup.slurm, slurm_chosen=bool(slurm)
+    )
 
 
-def simulate_project(files, scenario=None, seed=None, lua=None, **options):
+def simulate_project(files, scenario=None, seed=None, lua=None, slurm=None, **options):
     """Run a project. The options are those of `simulate`: journal, coverage, settle and expectations."""
-    return simulate(make_setup(files, scenario, seed, lua), **options)
+    return simulate(make_setup(files, scenario, seed, lua, slurm), **options)
 
 
 def events_of(trace, kind):

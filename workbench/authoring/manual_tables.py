@@ -8,7 +8,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from workbench.reports.describe import field_description
-from workbench.slurm.declarations import EVIDENCE_TEXTS, Field, Hook, PluginDeclaration
+from workbench.slurm.declarations import EVIDENCE_TEXTS, Field, Hook, PluginDeclaration, hook_changes
+from workbench.slurm.releases import availability
 
 _BLOCK = re.compile(r"^(<!-- generated: (\w+) (\w+) -->\n).*?^(<!-- end -->)$", re.M | re.S)
 
@@ -35,8 +36,9 @@ def _evidence_notes(declaration: PluginDeclaration) -> Iterator[str]:
 
 def field_table(declaration: PluginDeclaration) -> str:
     """Return a table of the hooks' parameters, their fields, and the kind's additions to `slurm`."""
-    params = (row for hook in declaration.hooks for row in _field_rows(hook.params, ""))
-    rows = dict.fromkeys((*params, *_field_rows(declaration.slurm_adds, "slurm.")))
+    params = (row for hook in declaration.hooks for row in _field_rows(hook.params, "", ""))
+    adds = _field_rows(declaration.slurm_adds, "slurm.", f"slurm in {declaration.kind}")
+    rows = dict.fromkeys((*params, *adds))
     return _table(("Name", "Type", "Meaning"), rows)
 
 
@@ -50,7 +52,7 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 def _hook_row(hook: Hook) -> tuple[str, ...]:
     signature = f"`{hook.name}({', '.join(param.name for param in hook.params)})`"
     notes = ["Optional."] * (not hook.required) + ["A real Slurm never calls it."] * hook.invented
-    notes += [f"Slurm {change.release}: {change.note}" for change in hook.changes]
+    notes += [f"Slurm {change.release}: {change.note}" for change in hook_changes(hook)]
     timeout = hook.timeout and f"; bounded by {hook.timeout}"
     on_error = hook.on_error and f"On a Lua error: {hook.on_error}"
     results = ", ".join(hook.results) or "nothing"
@@ -63,12 +65,12 @@ def _hook_row(hook: Hook) -> tuple[str, ...]:
     )
 
 
-def _field_rows(fields: Iterable[Field], prefix: str) -> Iterator[tuple[str, str, str]]:
+def _field_rows(fields: Iterable[Field], prefix: str, table: str) -> Iterator[tuple[str, str, str]]:
     for field in fields:
         yield (
             f"`{prefix}{field.name}`",
             f"`{field.type}`",
-            f"{field_description(field)} {'Writable.' * field.writable}",
+            f"{field_description(field)} {availability(table, field.name)} {'Writable.' * field.writable}",
         )
         separator = {"list": "[i].", "map": "[key]."}.get(field.shape, ".")
-        yield from _field_rows(field.fields, f"{prefix}{field.name}{separator}")
+        yield from _field_rows(field.fields, f"{prefix}{field.name}{separator}", field.name)

@@ -1,6 +1,7 @@
 """The files of a new project: a plugin kind's template, and support files for other editors."""
 
 import json
+import re
 from pathlib import Path
 
 from workbench.authoring.editor_definitions import lua_definitions
@@ -9,7 +10,7 @@ from workbench.project.project_settings import SETTINGS_FILE, ProjectSettings
 from workbench.project.scenario.file_names import SCENARIO_SUFFIX
 from workbench.project.scenario.json_schema import json_schema
 from workbench.slurm.declarations import PluginDeclaration
-from workbench.slurm.releases import DEFAULT_RELEASE, parse_release
+from workbench.slurm.releases import DEFAULT_RELEASE, Behaviour, parse_release
 
 # The folder is hidden, so a run does not read it as part of the project.
 EDITOR_FOLDER = ".workbench"
@@ -24,15 +25,31 @@ def project_files(
     for name in files:
         if name.endswith(SCENARIO_SUFFIX):
             files[name] = f"{SCHEMA_LINE}\n".encode() + files[name]
+    if settings.slurm:
+        files = _adapt_to_release(files, declaration.for_release(parse_release(settings.slurm)))
     if settings != _NO_SETTINGS:
         files[SETTINGS_FILE] = settings.to_yaml()
     return files | editor_files(declaration, settings)
 
 
+def _adapt_to_release(files: dict[str, bytes], declaration: PluginDeclaration) -> dict[str, bytes]:
+    """Give the template's hooks the parameters that the release passes, and set the defaults that differ."""
+    script, conf = files[declaration.script].decode(), files["slurm.conf"]
+    for hook in declaration.hooks:
+        if declaration.release.missing_names(hook.name):
+            params = ", ".join(param.name for param in hook.params)
+            script = re.sub(rf"function {hook.name}\(.*?\)", f"function {hook.name}({params})", script)
+    if not declaration.release.has(Behaviour.DEFAULT_SELECT_IS_CONS_TRES):
+        conf = conf.replace(b"SelectTypeParameters", b"SelectType=select/cons_tres\nSelectTypeParameters")
+    return files | {declaration.script: script.encode(), "slurm.conf": conf}
+
+
 def editor_files(
     declaration: PluginDeclaration, settings: ProjectSettings = _NO_SETTINGS
 ) -> dict[str, bytes]:
-    declaration = declaration.for_release(parse_release(settings.slurm or DEFAULT_RELEASE.name))
+    release = parse_release(settings.slurm or DEFAULT_RELEASE.name)
+    declaration.check_exists_in(release)
+    declaration = declaration.for_release(release)
     luarc = {
         "runtime.version": f"Lua {settings.lua or '5.4'}",
         "workspace.library": [EDITOR_FOLDER],

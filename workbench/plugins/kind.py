@@ -16,6 +16,7 @@ from workbench.slurm.declarations import PluginDeclaration
 DEFAULT_SCENARIO = "tour.scenario.yaml"
 DEFAULT_SLURM_CONF = """\
 # Generated for a script that has no slurm.conf.
+SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 NodeName=n[1-2] CPUs=4 RealMemory=4000
 PartitionName=main Nodes=n[1-2] Default=YES

@@ -3,25 +3,39 @@
 from functools import cache
 
 from workbench.slurm.linux import error_text
+from workbench.slurm.releases import DEFAULT_RELEASE, Release, varying_names
 from workbench.slurm.tables import slurm_table
 
 
 @cache
-def codes_by_name() -> dict[str, int]:
-    return {name: int(number) for name, number, _ in slurm_table("error-codes")}
+def _codes(release: Release) -> dict[str, tuple[int, str]]:
+    codes = {name: (int(number), text) for name, number, text in slurm_table("error-codes")}
+    for name in varying_names("error"):
+        span = release.span("error", name)
+        if span is None:
+            codes.pop(name, None)
+        elif span.value:
+            number, _, text = span.value.partition(" ")
+            codes[name] = int(number), text
+    return codes
 
 
 @cache
-def _by_number() -> dict[int, tuple[str, str]]:
-    return {int(number): (name, text) for name, number, text in reversed(slurm_table("error-codes"))}
+def codes_by_name(release: Release = DEFAULT_RELEASE) -> dict[str, int]:
+    return {name: number for name, (number, _) in _codes(release).items()}
 
 
-def code_name(code: int) -> str | None:
-    return _by_number()[code][0] if code in _by_number() else None
+@cache
+def _by_number(release: Release) -> dict[int, tuple[str, str]]:
+    return {number: (name, text) for name, (number, text) in reversed(_codes(release).items())}
 
 
-def code_text(code: int) -> str:
+def code_name(code: int, release: Release = DEFAULT_RELEASE) -> str | None:
+    return _by_number(release)[code][0] if code in _by_number(release) else None
+
+
+def code_text(code: int, release: Release = DEFAULT_RELEASE) -> str:
     """Return the text that `slurm_strerror` returns for the code."""
-    if code in _by_number():
-        return _by_number()[code][1]
+    if code in _by_number(release):
+        return _by_number(release)[code][1]
     return error_text(code) if code > 0 else "Unknown negative error number"

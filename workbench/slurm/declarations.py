@@ -3,11 +3,14 @@
 Hook calls, lint, completion, findings, the timeline and the manual are all based on these declarations.
 """
 
+from functools import cache
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
 
-from workbench.slurm.releases import Release
+from workbench.slurm.releases import RELEASES, Behaviour, Release, availability, slurm_table_of, varying_names
+from workbench.util.problems import BadInput
 
 # What the simulation of a hook is based on. It is "unknown" in a trace that does not store it.
 Evidence = Literal["unknown", "recorded", "test-driver", "source", "workbench"]
@@ -85,7 +88,7 @@ class Hook(Struct, frozen=True, omit_defaults=True):
     on_non_numeric: str = ""  # How Slurm treats a non-numeric result. Empty if it expects no number.
     may_return_nothing: bool = False
     timeout: str = ""  # The name of the setting that limits its duration.
-    changes: tuple[HookChange, ...] = ()
+    changes: tuple[HookChange, ...] = ()  # `PluginDeclaration.for_release` fills this in.
     invented: bool = False  # The hook exists only in the workbench. A real Slurm never calls it.
     source: str = ""  # The place in Slurm's source code that these facts come from.
     evidence: Evidence = "unknown"
@@ -93,8 +96,11 @@ class Hook(Struct, frozen=True, omit_defaults=True):
     periodic: bool = False  # A background thread of slurmctld calls it at intervals.
 
 
-class PluginDeclaration(Struct, frozen=True, omit_defaults=True):
-    """The declaration of a plugin kind: its script, its hooks and its `slurm` table."""
+class PluginDeclaration(Struct, frozen=True, omit_defaults=True, cache_hash=True):
+    """The declaration of a plugin kind: its script, its hooks and its `slurm` table.
+
+    A plugin kind declares the names of all releases, and `for_release` selects those of one.
+    """
 
     kind: str  # The name that the `new` command accepts, such as "hres".
     title: str  # Slurm's name for the plugin, such as "hres/lua".
@@ -111,4 +117,75 @@ class PluginDeclaration(Struct, frozen=True, omit_defaults=True):
         return Release(self.slurm)
 
     def for_release(self, release: Release) -> "PluginDeclaration":
-        return structs.replace(self, slurm=release.name)
+        """Return the declaration without the hooks, parameters and fields that a release lacks."""
+        return _for_release(self, release)
+
+    def check_exists_in(self, release: Release, file: str | None = None) -> None:
+        """Raise BadInput if the release does not have this kind of plugin."""
+        if not release.has_name("plugin", self.kind):
+            message = f"Slurm {release} has no {self.title} plugin. {availability('plugin', self.kind)}"
+            raise BadInput(message, file, fix="Select a release that has it.")
+
+    def hook_named(self, name: str) -> Hook | None:
+        return next((hook for hook in self.hooks if hook.name == name), None)
+
+
+@cache
+def _for_release(declaration: PluginDeclaration, release: Release) -> PluginDeclaration:
+    kind = declaration.kind
+    older = [
+        behaviour.value
+        for behaviour in Behaviour
+        if release < Release(behaviour.value.release) and kind in (behaviour.value.kinds or (kind,))
+    ]
+
+    def older_attributes(name: str) -> dict[str, str]:
+        return {key: value for change in older for of, key, value in change.declared_before if of == name}
+
+    def record(param: Field) -> Field:
+        fields = []
+        for field in param.fields:
+            if release.has_name(param.name, field.name):
+                notes = (
+                    f"Before Slurm {change.release}: {change.before}"
+                    for change in older
+                    if field.name in change.names and param.name in (change.records or (param.name,))
+                )
+                doc = " ".join(filter(None, (field.doc, availability(param.name, field.name), *notes)))
+                fields.append(structs.replace(field, doc=doc, **older_attributes(field.name)))
+        return structs.replace(param, fields=tuple(fields))
+
+    hooks = tuple(
+        structs.replace(
+            hook,
+            params=tuple(record(param) for param in hook.params if release.has_name(hook.name, param.name)),
+            changes=hook_changes(hook),
+            **older_attributes(hook.name),
+        )
+        for hook in declaration.hooks
+        if release.has_name("hook", hook.name)
+    )
+    adds = tuple(
+        field
+        for field in declaration.slurm_adds
+        if release.has_name(slurm_table_of(kind, field.name), field.name)
+    )
+    return structs.replace(declaration, hooks=hooks, slurm_adds=adds, slurm=release.name)
+
+
+def hook_changes(hook: Hook) -> tuple[HookChange, ...]:
+    """Return the releases that added a hook or its parameters. `hook` must have those of all releases."""
+    if not (hook.name in varying_names("hook") or varying_names(hook.name)):
+        return hook.changes
+    changes = []
+    for before, after in pairwise(RELEASES):
+        old, new = (
+            tuple(param.name for param in hook.params if release.has_name(hook.name, param.name))
+            for release in (before, after)
+        )
+        if after.has_name("hook", hook.name) and not before.has_name("hook", hook.name):
+            changes.append(HookChange(after.name, "The hook was added."))
+        elif old != new:
+            note = f"The parameters changed from `({', '.join(old)})` to `({', '.join(new)})`."
+            changes.append(HookChange(after.name, note, old))
+    return tuple(changes)

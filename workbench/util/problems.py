@@ -37,6 +37,7 @@ class RuleId(StrEnum):
     SECRET_EXPOSED = "secret-exposed"
     FORMAT_STRING = "format-string"
     LUA_VERSION = "lua-version"
+    RELEASE_DEPENDENT = "release-dependent"
     RESULT_IGNORED = "result-ignored"
     BARE_CODE = "bare-code"
     STALE_RECORD = "stale-record"

@@ -220,10 +220,10 @@ def test_submission(script, steps, options):
     case(
         "bbstat prints the response as it is",
         """does.get_status = function(uid, gid, code, word)
-            if code then io.write(os.getenv("SLURM_SCRIPT_CONTEXT"), " ") return code, uid .. gid .. word end
+            if code then io.write("printed ") return code, uid .. gid .. word end
         end""",
         run("scontrol show bbstat", stdout=""),
-        run("scontrol show bbstat 0 x", user="bob", stdout="burst_buffer.lua 10011001x"),
+        run("scontrol show bbstat 0 x", user="bob", stdout="printed 10011001x"),
         run("scontrol show bbstat 1 x", stdout="Error running slurm_bb_get_status"),
         has("burst_buffer.lua: lua: T get_status 1000;"),
     ),

@@ -60,6 +60,7 @@ class Site:
                 **(files or {}),
             },
             lua=lua,
+            slurm=scenario.get("slurm", "26.11"),
             settle=False,
         )
         typed = [

@@ -8,6 +8,7 @@ from tests.plugins.common.sample_site import TESTS, Site, cli_filter, facts, job
 from tests.support import events_of
 from workbench.plugins.cli_filter.hooks import PRE_SUBMIT
 from workbench.plugins.job_submit.hooks import DECLARATION, MODIFY, SUBMIT
+from workbench.slurm.releases import DEFAULT_RELEASE
 from workbench.trace.events import Printed
 
 DUMP = """
@@ -138,7 +139,8 @@ def test_every_option_of_sbatch():
 def test_declarations_have_the_recorded_names_and_types(field, file, part):
     recorded = facts(file)[part]
     markers = {"0": 0, "NO_VAL16": 2**16 - 2, "NO_VAL": 2**32 - 2, "NO_VAL64": 2**64}
-    fields = [declared for declared in field.fields if declared.name not in ADDED_AFTER_THE_RECORDING]
+    absent = {*ADDED_AFTER_THE_RECORDING, *DEFAULT_RELEASE.missing_names(field.name)}
+    fields = [declared for declared in field.fields if declared.name not in absent]
     assert {declared.name for declared in fields} == recorded.keys()
     for declared in fields:
         kind = recorded[declared.name]["type"]

@@ -251,7 +251,7 @@ def test_a_counter_is_reported_only_if_it_causes_a_rejection(body, leaks):
     ],
 )
 def test_a_corrected_script_has_no_finding(case, old, new):
-    setup = open_path(REPORTS / case)
+    setup = open_path(REPORTS / case, slurm="26.11")
     (file,) = (name for name in setup.files if name.endswith(".lua"))
     source = setup.files[file].replace(old.encode(), new.encode())
     assert simulate(replace(setup, files={**setup.files, file: source})).findings == []

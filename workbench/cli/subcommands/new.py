@@ -30,12 +30,15 @@ KIND_NAMES = ("burst_buffer", "hres", "switch", "proctrack", "task", "job_submit
 def command(name: str, folder: Path, editor_files: bool, slurm: str | None, lua: LuaVersion | None) -> None:
     from workbench.authoring import scaffold
     from workbench.plugins import KINDS
-    from workbench.project.project_settings import ProjectSettings
+    from workbench.project.project_settings import SETTINGS_FILE, ProjectSettings, read_project_settings
 
     kind = next(kind for kind in KINDS if kind.declaration.kind == name)
     terminal = Terminal()
     settings = ProjectSettings(slurm, lua)
     if editor_files:
+        stored = folder / SETTINGS_FILE
+        project = read_project_settings({SETTINGS_FILE: stored.read_bytes()} if stored.is_file() else {})
+        settings = ProjectSettings(slurm or project.slurm, lua or project.lua)
         (folder / scaffold.EDITOR_FOLDER).mkdir(exist_ok=True)
         for file, content in scaffold.editor_files(kind.declaration, settings).items():
             if file.startswith(scaffold.EDITOR_FOLDER) or not (folder / file).exists():

@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from workbench.slurm.codes import code_text, codes_by_name
+from workbench.slurm.releases import DEFAULT_RELEASE, Release
 
 # These errors mean that the controller was down or too busy to respond.
 _TRANSIENT_ERRORS = (
@@ -15,9 +16,9 @@ _TRANSIENT_ERRORS = (
 class SlurmError(Exception):
     """A request to the controller failed with a Slurm error code."""
 
-    def __init__(self, code: int | str) -> None:
+    def __init__(self, code: int | str, release: Release = DEFAULT_RELEASE) -> None:
         self.code = codes_by_name()[code] if isinstance(code, str) else code
-        super().__init__(code_text(self.code))
+        super().__init__(code_text(self.code, release))
         self.transient = code in _TRANSIENT_ERRORS
 
 

@@ -74,6 +74,9 @@ class Plugin(NodePlugin):
         self.stop(crashed=False)
         return PausedPlugin(resume=self.start)
 
+    def reload_configuration(self) -> None:
+        """Called at a reconfigure in the releases whose slurmctld keeps running. May raise like `start`."""
+
     def review_submission(self, request: JobRequest, user: User, messages: list[str]) -> None:
         """Called before a submitted job gets its id and its defaults. May raise SlurmError."""
 

@@ -116,23 +116,51 @@ def _boot(controller: Controller, cause: Cause) -> None:
             controller.load_plugins()
             for plugin in controller.plugins:
                 plugin.start()
-        except BadInput as error:
-            lines = error.log if isinstance(error, ConfigRejected) else ()
-            for level, text in lines or (("fatal", error.problem.message),):
-                controller.log.write(level, text)
-            controller.sim.record(ProblemFound(error.problem))
-            _exit_abnormally(controller, "refused", Cause(str(error), problem=error.problem))
+        except (BadInput, DaemonStartFailed) as error:
+            _refuse_configuration(controller, error)
             return
-        except DaemonStartFailed as error:
-            _exit_abnormally(controller, "refused", error.cause)
-            return
-        for node in controller.nodes:
-            if not node.slurmd_started:
-                node.slurmd_started = True
-                controller.slurmds.start_slurmd(node)
+        _start_new_slurmds(controller)
         _recover_jobs(controller, removed_nodes, cause)
         controller.started_us = controller.sim.now_us
         _serve(controller, cause)
+
+
+def reload(controller: Controller, cause: Cause) -> None:
+    """Read the configuration again in the running slurmctld, which keeps its threads and Lua states."""
+    with controller.lock:
+        old_process = controller.process
+        try:
+            removed_nodes = _configure(controller, cause)
+            for thread in controller.sim.threads:
+                thread.process = controller.process if thread.process is old_process else thread.process
+            controller.load_plugins()
+            for plugin in controller.plugins:
+                plugin.reload_configuration()
+        except (BadInput, DaemonStartFailed) as error:
+            _refuse_configuration(controller, error)
+            return
+        _start_new_slurmds(controller)
+        _revalidate_jobs(controller, cause)
+        _remove_nodes(controller, removed_nodes, cause)
+        controller.queue.request_pass()
+
+
+def _refuse_configuration(controller: Controller, error: BadInput | DaemonStartFailed) -> None:
+    if isinstance(error, DaemonStartFailed):
+        _exit_abnormally(controller, "refused", error.cause)
+        return
+    lines = error.log if isinstance(error, ConfigRejected) else ()
+    for level, text in lines or (("fatal", error.problem.message),):
+        controller.log.write(level, text)
+    controller.sim.record(ProblemFound(error.problem))
+    _exit_abnormally(controller, "refused", Cause(str(error), problem=error.problem))
+
+
+def _start_new_slurmds(controller: Controller) -> None:
+    for node in controller.nodes:
+        if not node.slurmd_started:
+            node.slurmd_started = True
+            controller.slurmds.start_slurmd(node)
 
 
 def resume(controller: Controller, paused: list[PausedPlugin], cause: Cause) -> None:
@@ -208,6 +236,11 @@ def _recover_jobs(controller: Controller, removed_nodes: list[Node], cause: Caus
         controller.log.info(f"Recovered {job.label} Assoc=0")
     if controller.has_saved_state:
         controller.log.info(f"Recovered information about {len(controller.jobs)} jobs")
+    _revalidate_jobs(controller, cause)
+    _resume_jobs(controller, removed_nodes, cause)
+
+
+def _revalidate_jobs(controller: Controller, cause: Cause) -> None:
     for job in controller.allocated_jobs.values():
         assert job.allocation
         controller.resources.book_charges(
@@ -216,7 +249,12 @@ def _recover_jobs(controller: Controller, removed_nodes: list[Node], cause: Caus
     for job in list(controller.queue.jobs):
         lifecycle.revalidate(controller, job)
         controller.record_job(job, cause)
-    _resume_jobs(controller, removed_nodes, cause)
+
+
+def _remove_nodes(controller: Controller, removed_nodes: list[Node], cause: Cause) -> None:
+    for node in removed_nodes:
+        controller.slurmds.power_off(node)
+        node_admin.set_down(controller, node, "Removed from slurm.conf", cause)
 
 
 def _resume_jobs(controller: Controller, removed_nodes: list[Node], cause: Cause) -> None:
@@ -227,9 +265,7 @@ def _resume_jobs(controller: Controller, removed_nodes: list[Node], cause: Cause
         plugin.recover_state()
     for plugin in controller.plugins:
         plugin.after_recovery()
-    for node in removed_nodes:
-        controller.slurmds.power_off(node)
-        node_admin.set_down(controller, node, "Removed from slurm.conf", cause)
+    _remove_nodes(controller, removed_nodes, cause)
     for job in list(controller.allocated_jobs.values()):
         lifecycle.advance(controller, job, cause)
     controller.queue.last_pass_us = controller.sim.now_us

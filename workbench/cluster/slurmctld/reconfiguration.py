@@ -1,4 +1,7 @@
-"""`scontrol reconfigure`: a new slurmctld replaces the old one, which continues if the new one fails."""
+"""`scontrol reconfigure`: a new slurmctld replaces the old one, which continues if the new one fails.
+
+In older releases, the running slurmctld reads the configuration again.
+"""
 
 from collections.abc import Callable
 
@@ -7,14 +10,18 @@ from workbench.cluster.slurmctld import daemon
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.project.conf.resources_yaml import read_resources
 from workbench.project.conf.slurm_conf import read_slurm_conf
+from workbench.slurm.releases import Behaviour
 from workbench.trace.events import Cause
 from workbench.util.problems import BadInput
 
 
 def reconfigure(controller: Controller, cause: Cause) -> bool:
-    """Return whether a new slurmctld is running. Do not call this from one of slurmctld's threads."""
+    """Return whether it succeeded. Do not call this from one of slurmctld's threads."""
     if not daemon.wait_until_running_or_down(controller):
         return False
+    if not controller.release.has(Behaviour.RECONFIGURE_RESTARTS_CONTROLLER):
+        controller.sim.join(controller.spawn("slurmctld", lambda: daemon.reload(controller, cause)))
+        return controller.state == "running"
     old_process, config_is_valid = controller.process, _config_is_valid(controller)
     paused: list[PausedPlugin] = []
     daemon.shut_down(controller, cause, lambda plugin: paused.append(plugin.pause(config_is_valid)))

@@ -121,6 +121,8 @@ def lint_path(
         setup = open_path(path, lua=lua, slurm=slurm)
         files, version, release = setup.files, setup.lua, setup.release
         scripts = _scripts_to_lint(setup)
+    for kind, file in scripts:
+        kind.declaration.check_exists_in(release, file)
     return {
         file: lint(file, files[file], kind.declaration.for_release(release), version, files, kind.rules)
         for kind, file in scripts

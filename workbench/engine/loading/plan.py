@@ -53,10 +53,11 @@ class RunPlan:
         self._check_steps()
         conf = read_conf(setup.files)
         self.cluster_name = conf.get("ClusterName", "cluster") if conf else "cluster"
-        used = {
-            kind.declaration.kind for files in self._file_versions() for kind, _ in configured_scripts(files)
-        }
+        scripts = [script for files in self._file_versions() for script in configured_scripts(files)]
+        used = {kind.declaration.kind for kind, _ in scripts}
         self.kinds = tuple(kind for kind in KINDS if kind.declaration.kind in used)
+        for kind, file in scripts:
+            kind.declaration.check_exists_in(setup.release, file)
 
     def header(self, settled: bool) -> TraceHeader:
         declarations = tuple(kind.declaration.for_release(self.setup.release) for kind in self.kinds)

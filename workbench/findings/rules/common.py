@@ -10,6 +10,7 @@ from workbench.findings.rules import (
     names,
     observations,
     process_death,
+    releases,
     results,
     shared_state,
     unset_values,
@@ -25,6 +26,7 @@ COMMON_RULES = RuleSet(
         shared_state.GlobalVariableRule,
         shared_state.TopLevelVariableRule,
         observations.ObservationRule,
+        releases.ReleaseNoteRule,
     ),
     source=(
         hooks.misspelt_hooks,

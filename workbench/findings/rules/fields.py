@@ -1,5 +1,6 @@
 """Rules for fields of hook arguments that do not exist, cannot be set, or cannot be iterated over."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -8,8 +9,11 @@ from workbench.findings.rules.hooks import parameter_mismatch
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import ScriptFacts, SourceSite, TableAccess
 from workbench.findings.source.values import AbstractValue, member_value
+from workbench.slurm.releases import availability
 from workbench.util.problems import Problem, RuleId
 from workbench.util.text import closest_match, join_truncated
+
+_OTHER_RELEASE_FIX = "Do not rely on this field, or select the release that your site runs."
 
 
 def _is_environment(base: AbstractValue) -> bool:
@@ -23,11 +27,18 @@ def is_unknown_field(base: AbstractValue, key: object) -> bool:
     return field.shape == "list" or all(child.name != key for child in field.fields)
 
 
+def _availability(base: AbstractValue, name: str) -> str:
+    """Return a sentence about the releases that have a field of this record, or "" if none has it."""
+    return availability(re.split(r"[.\[]", base.path)[0], name)
+
+
 def unknown_field(base: AbstractValue, name: str) -> Problem:
     assert base.field
     names = [child.name for child in base.field.fields]
     message = f"`{base.path}` has no field `{name}`, so its value is nil."
-    if base.field.shape == "list":
+    if releases := _availability(base, name):
+        message, fix = f"{message} {releases}", _OTHER_RELEASE_FIX
+    elif base.field.shape == "list":
         fix = f"`{base.path}` is a list, so iterate over it with `ipairs({base.path})`."
     else:
         suggestion = closest_match(name, names) or next(
@@ -46,6 +57,8 @@ def _has_fallback(access: TableAccess) -> bool:
     parent, field = access.site.node.parent, access.base.field
     if not (parent and field and parent.type == "binary_expression"):
         return False
+    if _availability(access.base, str(access.key)) and syntax.child_field(parent, "operator").type == "or":
+        return True
     suggestion = closest_match(str(access.key), (child.name for child in field.fields))
     return bool(
         suggestion
@@ -105,6 +118,8 @@ def dropped_write(base: AbstractValue, name: str) -> Problem | None:
     else:
         fix = f"Store the value elsewhere. `{base.path}` is read-only here, and each call gets a new copy."
     message = f"Slurm ignores changes to {target_text}, so this assignment is lost."
+    if not target and (releases := _availability(base, name)):
+        message, fix = f"{message} {releases}", _OTHER_RELEASE_FIX
     return Problem(RuleId.WRITE_DROPPED, message, fix=fix, subject=subject)
 
 

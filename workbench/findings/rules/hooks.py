@@ -9,6 +9,7 @@ from workbench.findings.source import syntax
 from workbench.findings.source.facts import ScriptFacts, SourceSite
 from workbench.findings.source.values import Closure
 from workbench.slurm.declarations import Hook
+from workbench.slurm.releases import availability
 from workbench.util.problems import Problem, RuleId
 from workbench.util.text import STRICT_CUTOFF, closest_match, join_truncated
 
@@ -20,11 +21,12 @@ def _undefined_hooks(script: ScriptFacts) -> list[Hook]:
 def _misspellings(script: ScriptFacts) -> Iterator[tuple[str, Closure, str]]:
     """Yield each unused global function whose name resembles a hook, with the most similar hook."""
     hooks = [hook.name for hook in script.declaration.hooks]
+    of_other_releases = script.declaration.release.missing_names("hook")
     prefix = tuple({hook.partition("_")[0] + "_" for hook in hooks})
     undefined = [hook.name for hook in _undefined_hooks(script)]
     called = {access.key for access in script.accesses if access.written is None}
     for name, value in script.globals.items():
-        if value.function and name not in hooks and name not in called:
+        if value.function and name not in (*hooks, *of_other_releases, *called):
             suggestion = closest_match(name, undefined, STRICT_CUTOFF) or (
                 name.startswith(prefix) and closest_match(name, hooks, 0.7)
             )
@@ -73,14 +75,19 @@ def parameter_mismatch(script: ScriptFacts, name: str) -> str:
     body = function.node.child_by_field_name("body")
     for position, parameter in enumerate(declared):
         is_used = bool(body and parameter != "..." and syntax.mentions(body, parameter))
+        if parameter == "..." and not (body and "..." in syntax.text(body)):
+            continue
         if is_shared and not is_used:
             continue
         received = f"`{passed[position]}`" if position < len(passed) else "nil"
         if parameter in passed and passed.index(parameter) != position:
             return f"As a result, `{parameter}` receives {received}."
+        releases = availability(name, parameter)
+        if releases and is_used and parameter not in passed and "..." in passed:
+            return f"As a result, `{parameter}` receives one of the other arguments. {releases}"
         is_extra = position >= len(passed) and "..." not in passed
         if is_extra and is_used and not is_shared and not _may_be_absent(script, name, parameter):
-            return f"As a result, `{parameter}` is always nil."
+            return join_sentences(f"As a result, `{parameter}` is always nil.", releases)
     return ""
 
 

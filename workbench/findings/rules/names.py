@@ -8,6 +8,7 @@ from workbench.findings.rule import join_sentences
 from workbench.findings.rules.failures import USER_MESSAGE_FIX
 from workbench.findings.slurm_names import slurm_fields
 from workbench.findings.source.facts import Operation, ScriptFacts, TableAccess
+from workbench.slurm.releases import availability, slurm_table_of
 from workbench.util.problems import Problem, RuleId
 from workbench.util.text import STRICT_CUTOFF, closest_match
 
@@ -36,9 +37,15 @@ def _library_reads(script: ScriptFacts, owners: tuple[str, ...]) -> Iterator[tup
 def unknown_slurm_name(script: ScriptFacts, name: str) -> Problem | None:
     """Return the finding for `slurm.NAME`, or None if the name exists or the script tests for it."""
     known = slurm_fields(script.declaration)
-    if name in known or (f"slurm.{name}" in script.tested_names and not _is_typo(name, list(known))):
+    declaration = script.declaration
+    releases = availability(slurm_table_of(declaration.kind, name), name)
+    is_tested = f"slurm.{name}" in script.tested_names
+    if name in known or (is_tested and (releases or not _is_typo(name, list(known)))):
         return None
-    message = f"`slurm.{name}` does not exist in {script.declaration.title}, so its value is nil."
+    # Some plugin kinds have their own `slurm` table, which lacks the name in every release.
+    releases = releases if name in declaration.release.missing_slurm_names(declaration.kind) else ""
+    owner = f"Slurm {declaration.release}" if releases else declaration.title
+    message = join_sentences(f"`slurm.{name}` does not exist in {owner}, so its value is nil.", releases)
     returns = [
         fact for fact in script.returns if fact.values[:1] and fact.values[0].library == f"slurm.{name}"
     ]
@@ -53,6 +60,10 @@ def unknown_slurm_name(script: ScriptFacts, name: str) -> Problem | None:
         if suggestion
         else "Use a constant or function that exists in this plugin's `slurm` table."
     )
+    if releases:
+        fallback = f"Add a fallback, as in `slurm.{name} or slurm.ERROR`" if returns else "Test for it first"
+        fix = f"{fallback}, or select the release that your site runs."
+        fix = USER_MESSAGE_FIX if name == "log_user" else fix
     return Problem(RuleId.UNKNOWN_NAME, message, fix=fix, subject=f"slurm.{name}")
 
 
@@ -111,7 +122,9 @@ def _wrong_version_problems(
 
 
 def unsupported_log_user(script: ScriptFacts) -> Iterator[Problem]:
-    if "user_msg" in slurm_fields(script.declaration) or script.mentions("user_msg"):
+    known = slurm_fields(script.declaration)
+    lacks_log_user = "log_user" in script.declaration.release.missing_slurm_names(script.declaration.kind)
+    if "user_msg" in known or lacks_log_user or script.mentions("user_msg"):
         return
     for call in script.calls:
         if call.name == "slurm.log_user" and not call.site.text.startswith(("pcall", "xpcall")):

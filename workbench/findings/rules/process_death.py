@@ -10,12 +10,17 @@ from workbench.findings.rule import EventRule, join_sentences
 from workbench.findings.rules.failures import error_text
 from workbench.findings.source.environment import GLOBALS
 from workbench.findings.source.facts import LibraryCall, ScriptFacts, SourceSite
+from workbench.slurm.releases import Behaviour
 from workbench.trace import events as ev
 from workbench.util.problems import Problem, RuleId
 from workbench.util.text import join_truncated
 
 _EXIT_FIX = "Return a code instead of calling `os.exit`."
 PANIC_FIX = "Make `__index` return nil for the names that Slurm reads, instead of raising an error."
+_ENDINGS = {
+    "panic": ("aborted", PANIC_FIX),
+    "crash": ("crashed", Behaviour.ASSOC_QOS_CRASHES_WITHOUT_ASSOCIATION.value.fix),
+}
 
 
 class ProcessDeathRule(EventRule):
@@ -28,9 +33,9 @@ class ProcessDeathRule(EventRule):
         if (failure := event.failure) is None:
             return
         panicked = failure.kind == "panic"
+        verb, fix = _ENDINGS.get(failure.kind, ("exited", _EXIT_FIX))
         message = join_sentences(
-            f"The {event.daemon} process on {event.host} {'aborted' if panicked else 'exited'}, "
-            f"because {event.cause.text}.",
+            f"The {event.daemon} process on {event.host} {verb}, because {event.cause.text}.",
             f"The error was: {error_text(failure)}." if panicked else "",
             event.consequence,
         )
@@ -41,7 +46,7 @@ class ProcessDeathRule(EventRule):
                 message,
                 place.file if place else None,
                 place.line if place else None,
-                PANIC_FIX if panicked else _EXIT_FIX,
+                fix,
                 "note" if event.state == "stopped" else "error",
                 event.cause.call,
                 call.job if call else None,

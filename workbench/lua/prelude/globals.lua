@@ -113,6 +113,10 @@ function globals.missing_functions(names)
     end))
 end
 
+function globals.remove_global(name)
+    assigned[name] = true
+end
+
 function globals.add_noop_function(name)
     standard[name] = function() end
 end

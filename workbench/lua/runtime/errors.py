@@ -32,3 +32,11 @@ class ScriptExit(Exception):
     def __init__(self, status: int) -> None:
         super().__init__(f"the script called os.exit({status})")
         self.status = status
+
+
+class ProcessCrash(ScriptExit):
+    """The script reached a bug in Slurm that ends the process with a segmentation fault."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(0)
+        self.args = (reason,)

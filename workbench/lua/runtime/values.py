@@ -1,7 +1,7 @@
 """The types that represent values passed between Python and Lua."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Protocol, Self
 
 from msgspec import Struct
@@ -43,15 +43,26 @@ class Proxy(Struct, frozen=True, eq=False):
     `get` may return anything that can be a hook argument, including another proxy. Without `set`, an
     assignment only shadows the field in Lua. Both may raise `ScriptError` or `BadArgument`. The debugger and
     snapshots read every field that `keys` lists, so `get` must have no side effects for those.
+    `before_read` is called only when the script itself reads a field.
     """
 
     get: Callable[[str], object]
     set: "Callable[[str, LuaValue], object] | None" = None
     keys: Callable[[], Iterable[str]] = tuple
+    before_read: Callable[[str], object] | None = None
 
     @classmethod
     def read_only(cls, values: Mapping[str, object]) -> Self:
         return cls(values.get, keys=values.keys)
+
+    def without(self, names: Collection[str]) -> "Proxy":
+        """Return a proxy in which these fields read as nil."""
+        return Proxy(
+            lambda name: None if name in names else self.get(name),
+            self.set,
+            lambda: (name for name in self.keys() if name not in names),
+            self.before_read,
+        )
 
 
 class LuaValue(Struct, frozen=True):

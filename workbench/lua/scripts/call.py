@@ -67,6 +67,7 @@ class HookCall:
     ) -> None:
         self.id = call
         self.name = name
+        self.release = lua.release
         self.code = result.code  # This is 0, or Slurm's error code if the hook raised a Lua error.
         self.message = result.failure.message if result.failure else ""
         self.timed_out = result.timeout is not None  # This is true even if the script caught the timeout.

@@ -16,6 +16,7 @@ from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.state import LuaState
 from workbench.sim import Lock
 from workbench.slurm.declarations import PluginDeclaration
+from workbench.slurm.releases import Behaviour
 from workbench.trace.events import LoadFailed, LuaFailure, Place
 
 _LEVELS_THAT_LOG_LOADS = LOG_LEVELS[LOG_LEVELS.index("debug3") :]
@@ -54,7 +55,7 @@ class LuaScript:
         self.process = process
         self.label = label or declaration.title
         self.config = ScriptConfig(
-            declaration=declaration,
+            declaration=declaration.for_release(lua.release),
             path=path,
             process=process,
             write_log=write_log or partial(_write_log, lua, process.log),
@@ -70,7 +71,7 @@ class LuaScript:
         self.failed_stage = ""
         self.failure: LuaFailure | None = None
         self.missing_functions: Sequence[str] = ()
-        self._required = required
+        self._required = [name for name in required if lua.release.has_name("hook", name)]
         self._logs_failures = logs_failures
         self._loaded_mtime = 0
         self._loading = Lock(lua.sim, "the loading of a script")
@@ -150,7 +151,7 @@ class LuaScript:
         self.lua.coverage.add_chunk(chunk_name, code)
         result = state.run_top_level(code)
         if result.failure:
-            if self._logs_failures:
+            if self._logs_failures and self.lua.release.has(Behaviour.LUA_ERRORS_LOG_PCALL):
                 self.process.log.error(pcall_error_message("slurm_lua_loadscript", state.id, 0, 1, result))
             return "top level", result.failure
         if result.values and (returned := LuaValue(result.values[0], state.interpreter).integer):
@@ -169,8 +170,8 @@ class LuaScript:
             log.error(f"{prefix}: missing required function {name}")
         if state:  # Slurm closes the new state before it logs the failure.
             state.run_finalizers()
-        if self._logs_failures:
-            log.error(f"{prefix}: {failure.message}{', using previous script' if previous else ''}")
+        if self._logs_failures and (message := self._failure_message(stage, failure, bool(previous))):
+            log.error(f"{prefix}: {message}")
         file, state_id = self.lua.source_map.file_of(self.path), state.id if state else None
         self.lua.sim.record(
             LoadFailed(
@@ -182,6 +183,16 @@ class LuaScript:
                 kept_previous=previous is not None,
             )
         )
+
+    def _failure_message(self, stage: str, failure: LuaFailure, has_previous: bool) -> str:
+        """Return what Slurm logs about a failed load, which can be nothing."""
+        if not self.lua.release.has(Behaviour.LOAD_ERRORS_ARE_REPORTED):
+            if stage == "required" and not has_previous:
+                return ""
+            if stage == "file" and has_previous:
+                attempt, _, reason = failure.message.rpartition(": ")
+                return f"{attempt}, using old script: {reason}"
+        return failure.message + ", using previous script" * has_previous
 
 
 def _write_log(lua: LuaEnvironment, log: Log, level: str, text: str) -> None:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from workbench.host.process_death import ProcessDied
 from workbench.host.text import encode
-from workbench.lua.runtime.errors import OutOfMemory, ScriptExit, ScriptLimitExceeded
+from workbench.lua.runtime.errors import OutOfMemory, ProcessCrash, ScriptExit, ScriptLimitExceeded
 from workbench.lua.runtime.line_budget import LineBudget
 from workbench.lua.runtime.state_handle import Activity
 from workbench.lua.runtime.values import LuaValue, c_string_text
@@ -69,6 +69,8 @@ class LuaState:
         body = self.interpreter.invoke(b"prelude/core", b"load_script", bytecode, chunk_name)
         if self._config.print_logs:
             self.interpreter.invoke(b"prelude/globals", b"print_to_log")
+        for name in self._lua.release.missing_names("global"):
+            self.interpreter.invoke(b"prelude/globals", b"remove_global", name.encode())
         for name in self._config.inert_globals:
             self.interpreter.invoke(b"prelude/globals", b"add_noop_function", name.encode())
         result = self._run("top level", body, base_us=_LOAD_US)
@@ -123,7 +125,10 @@ class LuaState:
     def _die_if_exited(self, result: PcallResult, activity: str, call: int | None = None) -> None:
         if result.failure and result.exit_status is not None:
             cause = Cause(f"{result.failure.message} in {activity}", call)
-            self._die(ProcessDied(self._config.process, result.failure, cause, result.exit_status % 256))
+            signal = SIGNAL_NUMBERS["SIGSEGV"] if result.failure.kind == "crash" else 0
+            self._die(
+                ProcessDied(self._config.process, result.failure, cause, result.exit_status % 256, signal)
+            )
 
     def _die(self, death: ProcessDied) -> NoReturn:
         self.alive = False
@@ -164,7 +169,7 @@ class LuaState:
         if self._handle.activity in self._lua.activities.get(sim.current, ()):
             self._gateway.hang("it waits for a command that must call this same script, which is a deadlock")
         self._idle.wait_until(lambda: self._handle.activity is None)
-        name = name or hook.name
+        name, hook = name or hook.name, config.declaration.hook_named(hook.name) or hook
         body, thread, call = self._look_up(name), sim.current, sim.next_id("call")
         params = [*hook.params, *[_UNDECLARED] * (len(args) - len(hook.params))]
         source, line = interpreter.invoke(b"prelude/globals", b"definition", body)
@@ -290,7 +295,9 @@ class LuaState:
         place = next((frame.place for frame in activity.frames if frame.place), place)
         failure = LuaFailure(code_text(code) if data is None else c_string_text(data), place, activity.frames)
         exit_status = exception.status if isinstance(exception, ScriptExit) else None
-        if exception:
+        if isinstance(exception, ProcessCrash):
+            failure = replace(failure, kind="crash")
+        elif exception:
             failure = replace(failure, kind="limit" if exit_status is None else "exit")
         return PcallResult([error], place, code=code, failure=failure, exit_status=exit_status)
 

@@ -56,11 +56,18 @@ class SlurmApi(Struct, eq=False):
             self.write_log(_LEVELS[int(min(level, len(_LEVELS) - 1))], c_string_text(message))
 
     def names(self) -> str:
-        return " ".join([*slurm_table.names(self.declaration), *self.extras])
+        extras = (name for name in self.extras if name not in self._missing_names)
+        return " ".join([*slurm_table.names(self.declaration), *extras])
+
+    @property
+    def _missing_names(self) -> frozenset[str]:
+        return self.cluster.release.missing_slurm_names(self.declaration.kind)
 
     def entry(self, raw_name: bytes) -> tuple[str, object]:
         """Return "value" and the value, or the language that implements the function: "lua" or "python"."""
         name = decode(raw_name)
+        if name in self._missing_names:
+            return "value", None
         if name in self.extras:
             value = self.extras[name]
             if callable(value):
@@ -73,7 +80,9 @@ class SlurmApi(Struct, eq=False):
             return "lua", None
         if name in slurm_table.HELPER_FUNCTIONS:
             return "python", None
-        return "value", self.cluster.name if name == "CLUSTER_NAME" else slurm_table.constants().get(name)
+        if name == "CLUSTER_NAME":
+            return "value", self.cluster.name
+        return "value", slurm_table.constants(self.cluster.release).get(name)
 
     def call(self, raw_name: bytes) -> object:
         interpreter, name = self.state.interpreter, decode(raw_name)
@@ -97,6 +106,8 @@ class SlurmApi(Struct, eq=False):
 
     def read_proxy(self, proxy: Proxy, path: bytes, key: bytes) -> tuple[object]:
         interpreter, name = self.state.interpreter, decode(key.partition(b"\0")[0])
+        if proxy.before_read and not self.state.debugger_mode:
+            proxy.before_read(name)
         field = inner_field(interpreter.fields[path], name)
         return (interpreter.push(proxy.get(name), field, b"%b.%b" % (path, key)),)
 

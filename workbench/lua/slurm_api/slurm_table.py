@@ -2,8 +2,11 @@
 
 from functools import cache
 
+from msgspec.structs import replace
+
 from workbench.slurm.codes import code_text, codes_by_name
 from workbench.slurm.declarations import Field, PluginDeclaration
+from workbench.slurm.releases import DEFAULT_RELEASE, Release, availability, slurm_table_of
 from workbench.slurm.tables import slurm_table
 
 _FORMAT_NOTE = "The arguments are passed to `string.format`, but a trailing nil is dropped."
@@ -29,32 +32,41 @@ HELPER_FUNCTIONS = {
 
 
 @cache
-def constants() -> dict[str, float]:
+def constants(release: Release = DEFAULT_RELEASE) -> dict[str, float]:
     """Return the numeric constants. They are floats, because Slurm pushes them as floats."""
-    codes = {name: float(code) for name, code in codes_by_name().items()}
-    return codes | {name: float(value) for name, value, _ in slurm_table("constants")}
+    codes = {name: float(code) for name, code in codes_by_name(release).items()}
+    numbers = codes | {name: float(value) for name, value, _ in slurm_table("constants")}
+    return {name: number for name, number in numbers.items() if release.has_name("slurm", name)}
 
 
 def names(declaration: PluginDeclaration) -> list[str]:
     """Return the names in a plugin's `slurm` table, except those that the plugin adds itself."""
     if declaration.slurm_only is not None:
         return list(declaration.slurm_only)
-    return [*constants(), "CLUSTER_NAME", *LOG_FUNCTIONS, *HELPER_FUNCTIONS]
+    missing = declaration.release.missing_slurm_names(declaration.kind)
+    common = (*constants(declaration.release), "CLUSTER_NAME", *LOG_FUNCTIONS, *HELPER_FUNCTIONS)
+    return [name for name in common if name not in missing]
 
 
 @cache
-def _common_fields() -> tuple[Field, ...]:
-    return (
+def _common_fields(release: Release, kind: str) -> tuple[Field, ...]:
+    codes = codes_by_name(release).items()
+    common = (
         *(Field(name, "number", f"{value}. {doc}") for name, value, doc in slurm_table("constants")),
-        *(Field(name, "number", f"{code}. {code_text(code)}") for name, code in codes_by_name().items()),
+        *(Field(name, "number", f"{code}. {code_text(code, release)}.") for name, code in codes),
         Field("CLUSTER_NAME", "string", "The value of `ClusterName` in slurm.conf."),
         *(Field(name, "function", doc) for name, doc in (LOG_FUNCTIONS | HELPER_FUNCTIONS).items()),
+    )
+    notes = (availability(slurm_table_of(kind, field.name), field.name) for field in common)
+    return tuple(
+        replace(field, doc=f"{field.doc} {note}".strip()) for field, note in zip(common, notes, strict=True)
     )
 
 
 def fields(declaration: PluginDeclaration | None = None) -> tuple[Field, ...]:
     """Describe the fields of a plugin's `slurm` table, or by default the shared fields, for lint and help."""
     if declaration is None:
-        return _common_fields()
+        return _common_fields(DEFAULT_RELEASE, "")
     available = set(names(declaration))
-    return (*(field for field in _common_fields() if field.name in available), *declaration.slurm_adds)
+    common = _common_fields(declaration.release, declaration.kind)
+    return (*(field for field in common if field.name in available), *declaration.slurm_adds)

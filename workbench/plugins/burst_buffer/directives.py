@@ -9,6 +9,7 @@ from workbench.host.process import Log
 from workbench.plugins.burst_buffer.pools import BufferPool
 from workbench.plugins.burst_buffer.sizes import parse_size
 from workbench.slurm.constants import NO_VAL
+from workbench.slurm.releases import Behaviour, Release
 
 INVALID_REQUEST = "ESLURM_INVALID_BURST_BUFFER_REQUEST"
 
@@ -58,14 +59,14 @@ def read_capacity(
     return pool, total
 
 
-def expand_patterns(job: Job) -> str:
+def expand_patterns(job: Job, release: Release) -> str:
     """Return the script that some hooks receive instead of the job's own if a directive contains `%`."""
     task_id = NO_VAL if job.array_task_id is None else job.array_task_id
     values = {
         "j": job.id,
         "A": job.array_job_id,
         "a": task_id,
-        "b": task_id % 10,
+        "b": task_id % 10 if release.has(Behaviour.DIRECTIVES_REPLACE_PERCENT_B) else "",
         "u": job.user.name,
         "x": job.request.name,
         "d": job.request.work_dir,

@@ -5,7 +5,7 @@ from functools import partial
 
 from workbench.plugins.common.job_info_fields import job_info_field
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.slurm.declarations import Field, Hook, HookChange, PluginDeclaration
+from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 
 _JOB_ID = Field("job_id", "string", "The job's id, as a string.")
 _SCRIPT = Field("job_script", "string", "The path of a copy of the batch script.")
@@ -13,13 +13,6 @@ _UID = Field("uid", "string", "The owner's uid, as a string.")
 _GID = Field("gid", "string", "The job's gid, as a string.")
 _JOB_INFO = job_info_field("job_info")
 _STAGE_PARAMS = (_JOB_ID, _SCRIPT, _UID, _GID, _JOB_INFO)
-
-
-def _before_23_02(*params: str) -> tuple[HookChange, ...]:
-    return (HookChange("23.02", "Parameters were added at the end.", params),)
-
-
-_POLLING = (HookChange("24.05", "The two test hooks were added, and are required."),)
 _STAGE_IN_FAILS = (
     "Slurm holds the job until an operator releases it. Its buffer is torn down, so that staging can start "
     "again, only if `Flags=TeardownFailure` is set."
@@ -50,7 +43,6 @@ JOB_PROCESS = _inline(
     family="submit",
     on_failure='Slurm rejects the job with the response and "Burst Buffer request invalid". The job id is '
     "not reused.",
-    changes=_before_23_02("job_script"),
 )
 POOLS = _inline(
     "slurm_bb_pools",
@@ -79,27 +71,23 @@ SETUP = _stage_in(
     "Called when the pending job is eligible to run and its pool has enough space, even if no nodes are "
     "free.",
     timeout="OtherTimeout",
-    changes=_before_23_02("job_id", "uid", "gid", "pool", "bb_size", "job_script"),
 )
 DATA_IN = _stage_in(
     "slurm_bb_data_in",
     _STAGE_PARAMS,
     "Called after setup, to stage the data in.",
-    changes=_before_23_02("job_id", "job_script"),
 )
 TEST_DATA_IN = _stage_in(
     "slurm_bb_test_data_in",
     _STAGE_PARAMS,
     "Called after data_in, and again every `PollInterval` seconds for as long as it returns success and "
     "BUSY.",
-    changes=_POLLING,
 )
 REAL_SIZE = _stage_in(
     "slurm_bb_real_size",
     (_JOB_ID, _UID, _GID, _JOB_INFO),
     "Called after the stage-in, if the job requested a capacity. If the response is a larger size, Slurm "
     "allocates that size instead.",
-    changes=_before_23_02("job_id"),
 )
 PATHS = _inline(
     "slurm_bb_paths",
@@ -119,7 +107,6 @@ PATHS = _inline(
     family="start",
     on_failure="Slurm holds the job and discards the response. The buffer is not torn down until the job is "
     "cancelled.",
-    changes=_before_23_02("job_id", "job_script", "path_file"),
 )
 PRE_RUN = _in_child(
     "slurm_bb_pre_run",
@@ -128,27 +115,23 @@ PRE_RUN = _in_child(
     timeout="OtherTimeout",
     on_failure="Slurm tears the buffer down with `hurry` set, and requeues the job. After the fourth "
     "failure it holds the job.",
-    changes=_before_23_02("job_id", "job_script"),
 )
 POST_RUN = _stage_out(
     "slurm_bb_post_run",
     _STAGE_PARAMS,
     "Called when the job ends or is requeued. Slurm releases the nodes without waiting for the hook.",
     timeout="OtherTimeout",
-    changes=_before_23_02("job_id", "job_script"),
 )
 DATA_OUT = _stage_out(
     "slurm_bb_data_out",
     _STAGE_PARAMS,
     "Called after post_run, to stage the data out.",
-    changes=_before_23_02("job_id", "job_script"),
 )
 TEST_DATA_OUT = _stage_out(
     "slurm_bb_test_data_out",
     _STAGE_PARAMS,
     "Called after data_out, and again every `PollInterval` seconds for as long as it returns success and "
     "BUSY.",
-    changes=_POLLING,
 )
 TEARDOWN = _in_child(
     "slurm_bb_job_teardown",
@@ -166,7 +149,6 @@ TEARDOWN = _in_child(
     "Called after the stage-out, a cancellation or a failure. It can be called more than once for a job.",
     timeout="OtherTimeout",
     on_failure="Slurm calls the hook up to three times, 10 s apart, and then treats the buffer as torn down.",
-    changes=_before_23_02("job_id", "job_script", "hurry"),
 )
 GET_STATUS = _in_child(
     "slurm_bb_get_status",
@@ -178,7 +160,6 @@ GET_STATUS = _in_child(
     "Called for `scontrol show bbstat`, which prints the response. Any user can run that command.",
     timeout="OtherTimeout",
     on_failure='The user sees "Error running slurm_bb_get_status" instead of the response.',
-    changes=(HookChange("23.02", "`uid` and `gid` were added before the command's arguments.", ("...",)),),
 )
 
 DECLARATION = PluginDeclaration(
@@ -202,6 +183,11 @@ DECLARATION = PluginDeclaration(
     ),
     slurm_adds=(
         Field("SLURM_BB_BUSY", "string", "The response with which a test hook asks to be called again."),
+        Field(
+            "job_info_to_string",
+            "function",
+            "`job_info_to_string(job_info)` returns a code, and the text that `scontrol show job` prints.",
+        ),
     ),
 )
 SCRIPT_PATH = f"{PROJECT_ROOT}/{DECLARATION.script}"

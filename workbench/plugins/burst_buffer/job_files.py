@@ -25,6 +25,7 @@ class JobFiles:
 
     def __init__(self, controller: Controller) -> None:
         self._files = controller.machines.files(CONTROLLER_HOST, controller.process.user)
+        self._release = controller.release
         self._root = controller.conf.get("StateSaveLocation", "/var/spool").rstrip("/")
 
     def _path(self, job: Job, name: str) -> str:
@@ -33,7 +34,10 @@ class JobFiles:
     def script_for(self, job: Job, hook: Hook) -> str:
         directives = job.request.burst_buffer or ""
         if "%" in directives and hook in _HOOKS_WITH_EXPANDED_SCRIPT:
-            path, text = self._path(job, "burst_buffer_script"), expand_patterns(job)
+            path, text = (
+                self._path(job, "burst_buffer_script"),
+                expand_patterns(job, self._release),
+            )
         else:
             path, text = self._path(job, "script"), job.request.script or f"#!/bin/bash\n{directives}"
         if not self._files.find(path):

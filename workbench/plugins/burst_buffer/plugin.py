@@ -22,6 +22,7 @@ from workbench.plugins.burst_buffer.show_burst import burst_lines
 from workbench.plugins.burst_buffer.stages import BufferStages
 from workbench.project.settings import User
 from workbench.sim import SECOND
+from workbench.slurm.releases import Behaviour
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
@@ -53,10 +54,16 @@ class BurstBufferPlugin(Plugin):
                 lifecycle.end_stage_out(buffer.job)
             self._buffers.clear()
             return
-        if not self._runner.script_loads():
+        if controller.release.has(Behaviour.BURST_BUFFER_LOADS_AT_START) and not self._runner.script_loads():
             controller.log.fatal("failed to initialize burst_buffer plugin")
             raise DaemonStartFailed(Cause(f"{hooks.DECLARATION.script} did not load"))
         self._stages = BufferStages(controller, self._runner, read_buffer_conf(files, controller.log))
+
+    def reload_configuration(self) -> None:
+        if self._in_use:
+            self._stages.conf = read_buffer_conf(
+                self._controller.machines.project_files, self._controller.log
+            )
 
     def recover_state(self) -> None:
         if not self._in_use:
@@ -170,7 +177,7 @@ class BurstBufferPlugin(Plugin):
             )
         else:
             result = self._runner.call_inline(
-                hooks.JOB_PROCESS, self._stages.arguments(buffer, hooks.JOB_PROCESS), job.id
+                hooks.JOB_PROCESS, self._stages.arguments(buffer, hooks.JOB_PROCESS), job
             )
             if result.status:
                 messages += [f"burst_buffer/lua: {result.response}"] if result.response else []
@@ -212,6 +219,8 @@ class BurstBufferPlugin(Plugin):
         """
         if not self._pools_known:
             return f"{hooks.POOLS.name} has not succeeded yet"
+        if self._stages.is_full("stage-in"):
+            return "Slurm is staging in as many buffers as it allows at a time"
         pool, first = self._stages.pools.by_name.get(buffer.pool), self._first_waiting
         if not self._fits_empty_pool(buffer):
             return f"it requests more than the total size of the pool {buffer.pool}"
@@ -243,7 +252,7 @@ class BurstBufferPlugin(Plugin):
     def _call_paths_hook(self, buffer: Buffer, alloc: Allocation) -> Veto | None:
         job, log = buffer.job, self._controller.log
         buffer.enter("pre-run")
-        result = self._runner.call_inline(hooks.PATHS, self._stages.arguments(buffer, hooks.PATHS), job.id)
+        result = self._runner.call_inline(hooks.PATHS, self._stages.arguments(buffer, hooks.PATHS), job)
         if result.status:
             log.error(f"paths for JobId={job.id} failed")
             log.error(f"bb_g_job_begin({job.label}): {SlurmError(INVALID_REQUEST)}")
@@ -307,7 +316,8 @@ class BurstBufferPlugin(Plugin):
         hook = hooks.GET_STATUS
 
         def call_hook() -> str:
-            args = [str(process.user.uid), str(process.user.gid), *words]
+            has_caller = self._controller.release.has(Behaviour.BURST_BUFFER_STATUS_GETS_CALLER)
+            args = [str(process.user.uid), str(process.user.gid), *words] if has_caller else words
             result = self._runner.call_in_child(hook, args, self._stages.conf.seconds[hook.timeout])
             return f"Error running {hook.name}\n" if result.status else result.response
 

@@ -1,5 +1,6 @@
 """The stages of a burst buffer: stage-in, pre-run, stage-out and teardown."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from workbench.cluster.model.job import Allocation
@@ -12,8 +13,9 @@ from workbench.plugins.burst_buffer.hook_runner import BUSY, BufferHookResult, H
 from workbench.plugins.burst_buffer.job_files import JobFiles
 from workbench.plugins.burst_buffer.pools import BufferPools
 from workbench.plugins.common.job_info import job_info
-from workbench.sim import SECOND, SimThread, ThreadGroup
+from workbench.sim import SECOND, Condition, SimThread, ThreadGroup
 from workbench.slurm.declarations import Hook
+from workbench.slurm.releases import Behaviour
 from workbench.slurm.states import JobReason
 from workbench.slurm.times import format_timestamp
 from workbench.trace.events import Cause
@@ -21,6 +23,21 @@ from workbench.trace.events import Cause
 _STAGING_OUT = "burst_buffer/lua: Stage-out in progress"
 _TEARDOWN_RETRIES = 2
 _PRE_RUN_RETRIES = 3
+_OLD_STAGE_LIMIT = 128
+# The log line for a failed hook, and its name in the job's system comment, in releases whose hooks differ.
+_OLD_FAILURE_TEXTS = {
+    hooks.SETUP.name: ("setup for JobId={job} failed.", "setup"),
+    hooks.DATA_IN.name: ("{hook} for JobId={job} failed.", "data_in"),
+    hooks.REAL_SIZE.name: ("{hook} for JobId={job} failed, status:{status}, response:{response}", ""),
+    hooks.POST_RUN.name: (
+        "post_run failed for JobId={job}, status: {status}, response: {response}",
+        hooks.POST_RUN.name,
+    ),
+    hooks.DATA_OUT.name: (
+        "data_out failed for JobId={job}, status: {status}, response: {response}",
+        hooks.DATA_OUT.name,
+    ),
+}
 _HOOKS_THAT_SURVIVE_CANCEL = (hooks.POST_RUN, hooks.DATA_OUT, hooks.TEST_DATA_OUT)
 
 
@@ -45,31 +62,38 @@ class BufferStages:
         self._controller = controller
         self._runner = runner
         self._threads = ThreadGroup(controller.sim)
+        self._release = controller.release
+        self._running: Counter[str] = Counter()  # The number of buffers in each stage.
+        self._stage_ended = Condition(controller.sim, "a free place in a burst buffer stage")
 
     @property
     def busy(self) -> bool:
         return self._threads.busy
+
+    def is_full(self, stage: str) -> bool:
+        is_limited = not self._release.has(Behaviour.BURST_BUFFER_CALLS_ARE_UNLIMITED)
+        return is_limited and self._running[stage] >= _OLD_STAGE_LIMIT
 
     def stage_in(self, buffer: Buffer) -> None:
         buffer.enter("staging-in")
         buffer.attempt, buffer.created, buffer.hurry = buffer.attempt + 1, self._controller.now, False
         self._set_charge(buffer, buffer.size, Cause(f"job {buffer.job.id} began to stage in"))
         attempt = buffer.attempt
-        self._spawn_stage(buffer, lambda: self._stage_in(buffer, attempt))
+        self._spawn_stage(buffer, "stage-in", lambda: self._stage_in(buffer, attempt))
 
     def pre_run(self, buffer: Buffer, alloc: Allocation) -> None:
         lifecycle.begin_preparation(buffer.job)
-        self._spawn_stage(buffer, lambda: self._pre_run(buffer, alloc))
+        self._spawn_stage(buffer, "pre-run", lambda: self._pre_run(buffer, alloc))
 
     def stage_out(self, buffer: Buffer) -> None:
         buffer.enter("post-run")
         lifecycle.begin_stage_out(buffer.job, _STAGING_OUT)
-        self._spawn_stage(buffer, lambda: self._stage_out(buffer))
+        self._spawn_stage(buffer, "stage-out", lambda: self._stage_out(buffer))
 
     def tear_down(self, buffer: Buffer, hurry: bool) -> None:
         buffer.enter("teardown")
         lifecycle.end_stage_out(buffer.job, _STAGING_OUT)
-        self._spawn_stage(buffer, lambda: self._tear_down(buffer, hurry))
+        self._spawn_stage(buffer, "teardown", lambda: self._tear_down(buffer, hurry))
 
     def abandon(self, buffer: Buffer) -> None:
         """Kill the running hook and tear the buffer down with `hurry`, because the job will not run."""
@@ -77,8 +101,19 @@ class BufferStages:
             self._controller.sim.kill(buffer.child)
         self.tear_down(buffer, hurry=True)
 
-    def _spawn_stage(self, buffer: Buffer, stage: Callable[[], None]) -> None:
-        self._threads.add(self._controller.spawn(f"slurmctld buffer of job {buffer.job.id}", stage))
+    def _spawn_stage(self, buffer: Buffer, stage: str, run_stage: Callable[[], None]) -> None:
+        must_wait = self.is_full(stage)
+        self._running[stage] += not must_wait
+
+        def run() -> None:
+            if must_wait:
+                self._stage_ended.wait_until(lambda: not self.is_full(stage))
+                self._running[stage] += 1
+            run_stage()
+            self._running[stage] -= 1
+            self._stage_ended.notify()
+
+        self._threads.add(self._controller.spawn(f"slurmctld buffer of job {buffer.job.id}", run))
 
     def _set_charge(self, buffer: Buffer, charge: int | None, cause: Cause) -> None:
         change, buffer.charge = (charge or 0) - (buffer.charge or 0), charge
@@ -99,7 +134,9 @@ class BufferStages:
             "path_file": lambda: self.files.create_path_file(job),
             "job_info": lambda: job_info(self._controller, job, expected_start),
         }
-        return [builders[param.name]() for param in hook.params]
+        return [
+            builders[param.name]() for param in hook.params if self._release.has_name(hook.name, param.name)
+        ]
 
     def _call(
         self, buffer: Buffer, hook: Hook, hurry: bool = False, required_state: str = ""
@@ -114,9 +151,7 @@ class BufferStages:
         def remember_child(child: SimThread) -> None:
             buffer.child = buffer.child if hook in _HOOKS_THAT_SURVIVE_CANCEL else child
 
-        result = self._runner.call_in_child(
-            hook, args, self.conf.seconds[hook.timeout], job.id, remember_child
-        )
+        result = self._runner.call_in_child(hook, args, self.conf.seconds[hook.timeout], job, remember_child)
         if result.terminated:
             controller.log.info(f"burst_buffer/lua: {hook.name} for JobId={job.id} terminated by slurmctld")
         if result.status:
@@ -128,6 +163,8 @@ class BufferStages:
 
         Like Slurm, this ignores a cancellation between two calls, and checks the timeout only after a call.
         """
+        if not self._release.has(Behaviour.BURST_BUFFER_POLLS_STAGING):
+            return
         controller, began = self._controller, self._controller.now
         while (result := self._call(buffer, hook, required_state=required_state)).response.upper() == BUSY:
             if controller.now - began >= self.conf.seconds[hook.timeout]:
@@ -190,12 +227,10 @@ class BufferStages:
                 apply_reason = (
                     controller.hold if buffer.pre_run_failures > _PRE_RUN_RETRIES else controller.set_reason
                 )
-                apply_reason(
-                    job,
-                    JobReason.BURST_BUFFER_OPERATION,
-                    cause,
-                    f"burst_buffer/lua: {hooks.PRE_RUN.name} failed: {result.response}",
-                )
+                description = f"burst_buffer/lua: {hooks.PRE_RUN.name} failed: {result.response}"
+                if not self._release.has(Behaviour.STAGE_FAILURE_NAMES_HOLD):
+                    description = "Burst buffer pre_run error"
+                apply_reason(job, JobReason.BURST_BUFFER_OPERATION, cause, description)
             lifecycle.end_preparation(controller, job, cause)
 
     def _stage_out(self, buffer: Buffer) -> None:
@@ -216,20 +251,27 @@ class BufferStages:
 
     def _fail(self, buffer: Buffer, failure: StageFailed, hurry: bool, hold: bool) -> None:
         controller, job, name, result = self._controller, buffer.job, failure.hook.name, failure.result
+        line, label = "{hook} for JobId={job} failed, status={status}, response={response}.", name
+        if not self._release.has(Behaviour.STAGE_IN_FAILURE_LOGS_RESPONSE):
+            line, label = _OLD_FAILURE_TEXTS[name]
         controller.log.error(
-            f"{name} for JobId={job.id} failed, status={result.status}, response={result.response}."
+            line.format(hook=name, job=job.id, status=result.status, response=result.response)
         )
         if not hold:
             return
-        self._add_system_comment(buffer, name, result)
+        if label:
+            self._add_system_comment(buffer, label, result)
         if "TeardownFailure" in self.conf.flags:
             self.tear_down(buffer, hurry)
-        controller.hold(
-            job,
-            JobReason.BURST_BUFFER_OPERATION,
-            result.cause(failure.hook),
-            f"burst_buffer/lua: JobHeldAdmin: {name} failed: {result.response}",
-        )
+        is_held = hurry or self._release.has(Behaviour.STAGE_OUT_FAILURE_HOLDS_JOB)
+        apply_reason = controller.hold if is_held else controller.set_reason
+        description = self._describe_failure(name, result, "JobHeldAdmin: ")
+        apply_reason(job, JobReason.BURST_BUFFER_OPERATION, result.cause(failure.hook), description)
+
+    def _describe_failure(self, name: str, result: BufferHookResult, hold_prefix: str = "") -> str:
+        if self._release.has(Behaviour.STAGE_FAILURE_NAMES_HOLD):
+            return f"burst_buffer/lua: {hold_prefix}{name} failed: {result.response}"
+        return f"burst_buffer/lua: {name}: {result.response}"
 
     def _add_system_comment(self, buffer: Buffer, label: str, result: BufferHookResult) -> None:
         timestamp = format_timestamp(self._controller.now).replace("T", " ")
@@ -257,7 +299,7 @@ class BufferStages:
             )
             with controller.lock:
                 self._add_system_comment(buffer, "teardown", result)
-                description = f"burst_buffer/lua: teardown failed: {result.response}"
+                description = self._describe_failure("teardown", result)
                 controller.set_reason(
                     job, JobReason.BURST_BUFFER_OPERATION, result.cause(hooks.TEARDOWN), description
                 )

@@ -21,6 +21,7 @@ from workbench.plugins.common.hook_results import read_code
 from workbench.sim import ThreadKilled
 from workbench.slurm.constants import NO_VAL
 from workbench.slurm.declarations import Hook
+from workbench.slurm.releases import Behaviour
 from workbench.trace.events import CallEnded
 
 _SLURM_VARIABLE_PREFIXES = ("SLURM_", "SPANK_", "_SLURM_SPANK_OPTION_")
@@ -39,7 +40,8 @@ class CliFilterPlugin(OptionFilterPlugin):
         if not paths:
             yield None
             return
-        option_filter = _Filter(self._lua, paths[0], process)
+        is_configurable = self._controller.release.has(Behaviour.CLI_FILTER_PATH_IS_CONFIGURABLE)
+        option_filter = _Filter(self._lua, paths[0] if is_configurable else hooks.SCRIPT_PATH, process)
         script = option_filter.script
         try:
             with _exit_if_process_dies(process):

@@ -40,9 +40,10 @@ def _useless_nil_tests(script: ScriptFacts) -> Iterator[Problem]:
         if call.args and call.name in ("tonumber", "string.match", "string.find")
     }
     for name, uses in _uses_by_option(script).items():
-        unset = BY_NAME[name].unset
+        field = uses[0].operand.field
+        unset = field.unset.strip('"') if field else ""
         compared = any(use.operator in ("==", "~=") and not _is_nil_test(use) for use in uses)
-        if unset is None or compared or f"options.{name}" in parsed:
+        if not unset or compared or f"options.{name}" in parsed:
             continue
         for use in filter(_is_nil_test, uses):
             message = (

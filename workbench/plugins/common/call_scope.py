@@ -27,8 +27,14 @@ class CallScope:
         get: Callable[[str], object],
         keys: Callable[[], Iterable[str]],
         put: Callable[[str, LuaValue], object] | None = None,
+        *,
+        table: str = "",
+        before_read: Callable[[str], object] | None = None,
     ) -> Proxy:
-        """Return a proxy for a record. After `close`, it ignores writes and reports every use."""
+        """Return a proxy for a record. After `close`, it ignores writes and reports every use.
+
+        It hides the fields that the release lacks. `table` names their table, if that is not `name`.
+        """
 
         def read(key: str) -> object:
             if self._closed:
@@ -41,7 +47,9 @@ class CallScope:
             elif put:
                 put(key, value)
 
-        return Proxy(read, put and write, lambda: () if self._closed else keys())
+        proxy = Proxy(read, put and write, lambda: () if self._closed else keys(), before_read)
+        missing = self.lua.release.missing_names(table or name)
+        return proxy.without(missing) if missing else proxy
 
     def close(self) -> None:
         self._closed = True

@@ -8,6 +8,7 @@ from workbench.host.process import Log
 from workbench.lua.runtime.values import LuaValue
 from workbench.lua.scripts.call import HookCall
 from workbench.slurm.codes import code_name
+from workbench.slurm.releases import DEFAULT_RELEASE, Release
 from workbench.trace.events import Cause
 
 
@@ -19,12 +20,12 @@ class HookOutcome(Struct, frozen=True):
 
 
 @lru_cache(maxsize=256)  # The events of all calls then share a few strings.
-def describe_code(code: int) -> str:
-    return f"Slurm treats the code {code_with_name(code)} as {'a failure' if code else 'success'}."
+def describe_code(code: int, release: Release = DEFAULT_RELEASE) -> str:
+    return f"Slurm treats the code {code_with_name(code, release)} as {'a failure' if code else 'success'}."
 
 
-def code_with_name(code: int) -> str:
-    name = code_name(code)
+def code_with_name(code: int, release: Release = DEFAULT_RELEASE) -> str:
+    name = code_name(code, release)
     return f"{name} ({code})" if name else str(code)
 
 
@@ -39,7 +40,7 @@ def code_or_success(call: HookCall) -> tuple[int, str]:
         return 0, "The hook returned nothing, which Slurm treats as success."
     if first.number is None:
         return 0, f"The result is not a number (its type is {first.type}), so Slurm treats it as success."
-    return first.integer, describe_code(first.integer)
+    return first.integer, describe_code(first.integer, call.release)
 
 
 def read_code(call: HookCall, log: Log, plugin: str, function: str, path: str) -> tuple[int, str]:

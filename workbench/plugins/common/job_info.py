@@ -6,8 +6,9 @@ from workbench.commands.output.record_values import format_tres, requested_tres
 from workbench.lua.runtime.values import Proxy
 from workbench.plugins.common.job_info_fields import NUMBER_DEFAULTS, TEXT_FIELDS, USER_TEXT_FIELDS
 from workbench.plugins.common.job_record import SHARED_FIELDS
-from workbench.slurm.constants import INFINITE, NO_VAL
+from workbench.slurm.constants import INFINITE, NO_VAL, NO_VAL16
 from workbench.slurm.hostlist import compress
+from workbench.slurm.releases import Behaviour
 
 _FROM_REQUEST = """account admin_comment burst_buffer comment exc_nodes features licenses name network
     ntasks_per_node qos req_nodes requeue std_err std_in time_min tres_per_job tres_per_node tres_per_socket
@@ -29,12 +30,16 @@ def job_info(controller: Controller, job: Job, expected_start: int = 0) -> Proxy
         **{name: value_of(job) for name, value_of in SHARED_FIELDS.items()},
         "cluster": controller.conf.get("ClusterName"),
         "priority": job.priority if has_priority else NO_VAL,
+        "start_protocol_ver": controller.release.protocol_version,
         "time_limit": minutes,
         "tres_req_str": requested_tres(controller, job),
     }
     if expected_start:
         values |= {"start_time": expected_start, "end_time": expected_start + minutes * 60 % 2**32}
-    return Proxy.read_only(values)
+    if not controller.release.has(Behaviour.RECORD_HAS_DEFAULT_STD_OUT):
+        values["std_out"] = job.request.std_out
+    missing = controller.release.missing_names("job_info")
+    return Proxy.read_only({name: value for name, value in values.items() if name not in missing})
 
 
 def _requested_fields(job: Job) -> dict[str, object]:
@@ -52,6 +57,7 @@ def _requested_fields(job: Job) -> dict[str, object]:
         "group_id": request.group_id,
         "mail_user": request.other.get("mail_user", job.user.name),
         "num_tasks": requirements.tasks or requirements.min_nodes,
+        "shared": NO_VAL16 if request.shared is None else request.shared,
         "user_id": job.user.uid,
     }
 

@@ -20,17 +20,20 @@ NUMBER_DEFAULTS: dict[str, int] = {
     **dict.fromkeys(("ntasks_per_core", "ntasks_per_socket"), INFINITE16),
     **dict.fromkeys(("nice", "site_factor"), NICE_OFFSET),
     **dict.fromkeys(("cpus_per_task", "pn_min_cpus"), 1),
-    "start_protocol_ver": 11776,
+    "power_flags": 0,
+    "shared": NO_VAL16,
+    "show_flags": 2,
+    "start_protocol_ver": 0,
 }
 # String fields are nil when they are not set. The job's owner controls those in the first list.
 USER_TEXT_FIELDS = """account burst_buffer command comment container container_id mail_user mcs_label
     name network selinux_context std_err std_in std_out wckey work_dir""".split()  # noqa: SIM905
 TEXT_FIELDS = """admin_comment alloc_node array_task_str batch_features batch_host burst_buffer_state cluster
-    cluster_features cpus_per_tres cronspec dependency exc_nodes features fed_origin_str
-    fed_siblings_active_str fed_siblings_viable_str gres_total het_job_id_set licenses mem_per_tres nodes
-    partition prefer qos req_nodes resv_name runtime sched_nodes sluid state_desc system_comment
-    tres_alloc_str tres_bind tres_freq tres_per_job tres_per_node tres_per_socket tres_per_task tres_req_str
-    user_name""".split()  # noqa: SIM905
+    cluster_features container_type cpus_per_tres cronspec dependency exc_nodes features
+    fed_origin_str fed_siblings_active_str fed_siblings_viable_str gres_total het_job_id_set licenses
+    mem_per_tres nodes partition prefer qos req_nodes resv_name runtime sched_nodes sluid state_desc
+    system_comment tres_alloc_str tres_bind tres_freq tres_per_job tres_per_node tres_per_socket
+    tres_per_task tres_req_str user_name""".split()  # noqa: SIM905
 
 _DOCS = {
     "array_task_id": "The job's index in its array. It is unset for a job that is not part of an array.",

@@ -9,6 +9,7 @@ from workbench.commands.output.record_values import format_tres, requested_memor
 from workbench.plugins.common.job_fields import MEM_PER_CPU, job_fields
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.slurm.constants import NICE_OFFSET, NO_VAL
+from workbench.slurm.releases import Behaviour
 
 _NO_ENERGY = "3=18446744073709551614"
 _REQUEST_NAMES = {"gres": "tres_per_node", "resv_name": "reservation", "orig_dependency": "dependency"}
@@ -28,6 +29,8 @@ def record_field(controller: Controller, job: Job, name: str) -> object:
     field = job_fields().get(name)
     if field is None or field.in_record == "-":
         return None
+    if name == "std_out" and not controller.release.has(Behaviour.RECORD_HAS_DEFAULT_STD_OUT):
+        return job.request.std_out
     if name in _JOB_GETTERS:
         return as_lua_float(_JOB_GETTERS[name](job))
     if name in _ALLOCATION_GETTERS:

@@ -8,13 +8,16 @@ from tree_sitter import Node
 
 from workbench.findings.source.facts import ScriptFacts, SourceSite
 from workbench.findings.source.values import AbstractValue
+from workbench.slurm.releases import Behaviour
 from workbench.util.problems import Problem, RuleId
 
 _GRES_FIELD = re.compile(r"\.(gres|tres_per_(job|node|socket|task)|cpus_per_tres|mem_per_tres)$")
-_HANDLES_PREFIX = re.compile(rb"gres(/|\)?\[|\.[?*\"'g]|%[pW])|\[\^[^\]]*/|\.[*+-]/|/gpu")
+# In this pattern, SEPARATOR stands for the character after "gres" in a prefix.
+_HANDLES_PREFIX = r"gres(SEPARATOR|\)?\[|\.[?*\"'g]|%[pW])|SEPARATORgpu"
+_SKIPS_TO_SLASH = r"|\[\^[^\]]*/|\.[*+-]/"
 _SEARCH_FUNCTIONS = ("string.match", "string.find", "string.gmatch", "string.gsub")
-# Matches a Lua pattern that expects a GRES name at the very start, or the "gres:" prefix of Slurm 23.02.
-_EXPECTS_NO_PREFIX = re.compile(r"\^\(?(?!gres|cpu|none)[a-z]{2}|.*gres:")
+# Matches a Lua pattern that expects a GRES name at the very start.
+_EXPECTS_NO_PREFIX = r"\^\(?(?!gres|cpu|none)[a-z]{2}"
 _SPLIT_PATTERN = re.compile(r"\^?\(?\[\^[^\]]*[:,]|[:,]$")
 _OPERATORS_THAT_FAIL_ON_NIL = ("..", "#", "+", "-", "*", "/", "//", "%", "^", "<", ">", "<=", ">=")
 
@@ -23,7 +26,10 @@ def _gres_source(value: AbstractValue) -> str:
     return next((taint.path for taint in sorted(value.taints) if _GRES_FIELD.search(taint.path)), "")
 
 
-def _uses_without_prefix(script: ScriptFacts, code: bytes) -> Iterator[tuple[SourceSite, str]]:
+def _uses_without_prefix(
+    script: ScriptFacts, code: bytes, wrong_prefix: str
+) -> Iterator[tuple[SourceSite, str]]:
+    is_wrong = re.compile(f"{_EXPECTS_NO_PREFIX}|.*{wrong_prefix}").match
     searches = [
         call
         for call in script.calls
@@ -36,25 +42,29 @@ def _uses_without_prefix(script: ScriptFacts, code: bytes) -> Iterator[tuple[Sou
     for call in searches:
         if path := _gres_source(call.args[0]):
             pattern = call.args[1].text or ""
-            if _EXPECTS_NO_PREFIX.match(pattern) or (compares_parts and _SPLIT_PATTERN.match(pattern)):
+            if is_wrong(pattern) or (compares_parts and _SPLIT_PATTERN.match(pattern)):
                 yield call.site, path
     for use in script.operations:
-        is_name = use.operator in ("==", "~=") and _EXPECTS_NO_PREFIX.match(f"^{use.other.text or ''}")
+        is_name = use.operator in ("==", "~=") and is_wrong(f"^{use.other.text or ''}")
         if is_name and (path := _gres_source(use.operand)):
             yield use.site, path
 
 
 def missing_gres_prefix(script: ScriptFacts) -> Iterator[Problem]:
     code = re.sub(rb"--[^\n]*", b"", b"\n".join(script.sources.values()))
-    if _HANDLES_PREFIX.search(code):
+    has_slash = script.declaration.release.has(Behaviour.GRES_PREFIX_HAS_SLASH)
+    prefix, wrong_prefix = ("gres/", "gres:") if has_slash else ("gres:", "gres/")
+    handles_prefix = _HANDLES_PREFIX.replace("SEPARATOR", prefix[-1]) + _SKIPS_TO_SLASH * has_slash
+    if re.search(handles_prefix.encode(), code):
         return
-    for site, path in dict(_uses_without_prefix(script, code)).items():
+    when = f"{'since' if has_slash else 'before'} Slurm {Behaviour.GRES_PREFIX_HAS_SLASH.value.release}"
+    for site, path in dict(_uses_without_prefix(script, code, wrong_prefix)).items():
         message = (
-            f'This line expects `{path}` to have no "gres/" prefix, but each item has one since Slurm '
-            '23.11. For example, `--gres=gpu:1` gives "gres/gpu:1".'
+            f'This line expects `{path}` to have no "{prefix}" prefix, but each item has one {when}. '
+            f'For example, `--gres=gpu:1` gives "{prefix}gpu:1".'
         )
         yield site.problem(
-            RuleId.WRONG_PARAMETERS, message, 'Remove the prefix first: `text:gsub("gres/", "")`.'
+            RuleId.WRONG_PARAMETERS, message, 'Remove the prefix first: `text:gsub("gres[:/]", "")`.'
         )
 
 

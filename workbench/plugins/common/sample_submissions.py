@@ -6,6 +6,7 @@ from workbench.plugins.kind import DEFAULT_SCENARIO
 
 _SLURM_CONF = """\
 # Generated for a script that has no slurm.conf.
+SelectType=select/cons_tres
 GresTypes=gpu
 NodeName=n[1-2] CPUs=8 RealMemory=16000
 NodeName=g1 CPUs=8 RealMemory=16000 Gres=gpu:4

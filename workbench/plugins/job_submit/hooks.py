@@ -5,11 +5,11 @@ from functools import partial
 
 from workbench.plugins.common.job_fields import UNSET_VALUES, job_fields, record_fields
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.slurm.declarations import Field, Hook, HookChange, PluginDeclaration
+from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 
 # Numeric fields that are 0, not an unset value such as NO_VAL, when they are not given.
 _ALWAYS_ZERO = {"argc", "boards_per_node", "immediate", "ntasks_per_board", "sockets_per_board"}
-_ALWAYS_ZERO |= {"begin_time", "end_time", "spank_job_env_size"}
+_ALWAYS_ZERO |= {"begin_time", "end_time", "power_flags", "spank_job_env_size"}
 ZERO_IN_SUBMISSION = frozenset({*_ALWAYS_ZERO, "contiguous", "mail_type", "segment_size"})
 ZERO_IN_UPDATE = frozenset({*_ALWAYS_ZERO, "het_job_offset", "pack_job_offset"})
 
@@ -127,17 +127,6 @@ SUBMIT = _hook(
     "Called for each request from sbatch, salloc or srun, even with `--test-only`, and only once for a job "
     "array. The job does not have an id yet.",
     on_failure="Slurm rejects the job with the code's error message, and does not use up a job id.",
-    changes=tuple(
-        HookChange(release, note, ("job_desc", "part_list", "submit_uid"))
-        for release, note in (
-            ("23.02", "`assoc_comment` and `selinux_context` can be read."),
-            ("23.11", "GRES strings start with `gres/`; `mcs_label` is new."),
-            ("24.05", "`power_flags` was removed."),
-            ("24.11", "`assoc_qos` is new."),
-            ("25.11", "`segment_size` is new."),
-            ("26.05", "A Lua error rejects the job; `core_spec` and `thread_spec` are new."),
-        )
-    ),
 )
 MODIFY = _hook(
     "slurm_job_modify",
@@ -150,14 +139,6 @@ MODIFY = _hook(
     "Called before each update of an unfinished job, including a hold or a release. It is not called for "
     "scancel.",
     on_failure="Slurm rejects the update with the code's error message.",
-    changes=tuple(
-        HookChange(release, note, ("job_desc", "job_rec", "part_list", "modify_uid"))
-        for release, note in (
-            ("23.02", "The hook's messages reach the user; `job_rec.extra` is new."),
-            ("24.05", "`job_rec.curr_dependency` and `orig_dependency` are new."),
-            ("26.05", "A Lua error rejects the update; `job_rec.sluid` and `original_sluid` are new."),
-        )
-    ),
 )
 DECLARATION = PluginDeclaration(
     "job_submit",

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from workbench.cluster.model.request import JobRequest
 from workbench.commands.parsing.value_types import with_gres_prefix
 from workbench.host.process import Log
+from workbench.lua.runtime.errors import ProcessCrash
 from workbench.lua.runtime.values import LuaValue, Proxy
 from workbench.plugins.common.call_scope import CallScope
 from workbench.plugins.common.job_fields import MEM_PER_CPU, UNSET_VALUES, job_fields
 from workbench.plugins.common.job_record import as_lua_float
 from workbench.project.settings import CONTROLLER_HOST, User
 from workbench.slurm.constants import NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64
+from workbench.slurm.releases import Behaviour
 from workbench.util.problems import RuleId
 
 _ALIASES = {
@@ -42,13 +44,15 @@ class JobDesc:
         self, request: JobRequest, owner: User, zero_fields: frozenset[str], scope: CallScope, log: Log
     ) -> None:
         self._request, self._owner, self._zero_fields = request, owner, zero_fields
-        self._scope, self._log = scope, log
+        self._scope, self._log, self._release = scope, log, scope.lua.release
         self._has_environment = request.script is not None
         self._default_bits = sum(
             bit for name, bit in _DEFAULT_BITS.items() if self._request.get(name) is None
         )
         self.names = [field.name for field in job_fields().values() if field.in_request != "-"]
-        self.proxy = scope.proxy("job_desc", self.get, lambda: self.names, self._set)
+        self.proxy = scope.proxy(
+            "job_desc", self.get, lambda: self.names, self._set, before_read=self._before_read
+        )
 
     def values(self) -> dict[str, object]:
         """Return the value of every field, except for aliases and the environment."""
@@ -62,15 +66,22 @@ class JobDesc:
         field = job_fields().get(name)
         if field is None or field.in_request == "-":
             return None
+        if name == "selinux_context" and not self._release.has(Behaviour.SELINUX_CONTEXT_IS_READABLE):
+            return None
         compute = _COMPUTED_FIELDS.get(name)
         value = compute(self) if compute else self._request.get(_ALIASES.get(name, name))
         if value is None and (name in self._zero_fields or field.value_type in UNSET_VALUES):
             value = 0 if name in self._zero_fields else UNSET_VALUES[field.value_type][1]
         return as_lua_float(value)
 
+    def _before_read(self, name: str) -> None:
+        crashes = name == "assoc_qos" and self._release.has(Behaviour.ASSOC_QOS_CRASHES_WITHOUT_ASSOCIATION)
+        if crashes and self.get(name) is None:
+            raise ProcessCrash("the script read `job_desc.assoc_qos` for a user who has no association")
+
     def _set(self, name: str, value: LuaValue) -> None:
         field = job_fields().get(name)
-        if field is None or field.in_request != "w":
+        if field is None or field.in_request != "w" or not self._release.has_name("job_desc", name):
             self._ignore_write(name, value)
             return
         target = _ALIASES.get(name, name)
@@ -103,7 +114,7 @@ class JobDesc:
             self._request.set(name, timestamp or None)
             return
         is_memory = "_mem" in name
-        bits = 64 if is_memory else int(value_type) if value_type in UNSET_VALUES else 16
+        bits = 64 if is_memory else int(value_type) if value_type.isdecimal() else 16
         raw = to_unsigned(number, bits)
         if is_memory:
             self._set_memory(raw | MEM_PER_CPU * (name == "min_mem_per_cpu"))
@@ -112,7 +123,7 @@ class JobDesc:
         elif name == "bitflags":
             self._default_bits = 0
             self._request.set(name, raw)
-        elif raw == 2**bits - 2:
+        elif raw == 2**bits - 2 and bits > 8:
             self._request.set(name, None)
         elif name == "nice":
             self._request.set(name, raw - NICE_OFFSET)

@@ -20,6 +20,7 @@ from workbench.plugins.common.job_record import record_field, record_field_names
 from workbench.plugins.job_submit import hooks, partitions_and_reservations
 from workbench.plugins.job_submit.job_desc import JobDesc
 from workbench.project.settings import PartitionConf, User
+from workbench.slurm.releases import Behaviour
 from workbench.trace.events import Cause
 
 _LEGACY_GLOBALS = (
@@ -67,6 +68,12 @@ class JobSubmitPlugin(Plugin):
             controller.log.fatal("failed to initialize job_submit plugin")
             raise DaemonStartFailed(Cause(f"{hooks.DECLARATION.script} did not load"))
 
+    def reload_configuration(self) -> None:
+        if not hooks.scripts(self._controller.conf, {}):
+            self.stop(crashed=False)
+        elif self._script is None:
+            self.start()
+
     def stop(self, crashed: bool) -> None:
         script, self._script = self._script, None
         if script:
@@ -108,6 +115,8 @@ class JobSubmitPlugin(Plugin):
         self._refresh_tables(state)
         owner = job.user if job else user
         zero_fields = hooks.ZERO_IN_UPDATE if job else hooks.ZERO_IN_SUBMISSION
+        if not controller.release.has(Behaviour.UPDATE_SEGMENT_SIZE_IS_UNSET):
+            zero_fields |= {"segment_size"}
         desc = JobDesc(request, owner, zero_fields, scope, controller.log)
         original = desc.values()
         record = (
@@ -121,16 +130,25 @@ class JobSubmitPlugin(Plugin):
             CallSite(job=job.id if job else None, locked=True),
         )
         function = "job_modify" if job else "job_submit"
-        call.log_failure(controller.log, function)
+        error_rejects = bool(call.code) and controller.release.has(Behaviour.LUA_ERROR_REJECTS_REQUEST)
+        if error_rejects:
+            call.log_failure(controller.log, function)
         code, reading = read_code(call, controller.log, script.label, function, script.path)
-        code = code or call.code
         script_messages = self._take_messages()
-        messages += [call.message] if call.code else script_messages
+        if error_rejects:
+            code, script_messages = call.code, [call.message]
+        if job and script_messages and not controller.release.has(Behaviour.MODIFY_MESSAGES_REACH_USER):
+            text = "\n".join(script_messages)
+            controller.log.error(
+                f'Use of log.user() in job_modify is not supported. Message discarded: ("{text}")'
+            )
+        else:
+            messages += script_messages
         scope.record_review(call.id, call.place, not code, request.typed, original, desc.value_for_review)
         scope.close()
         call.finish(code, f"{reading} The request is {'rejected' if code else 'accepted'}.")
         if code:
-            raise SlurmError(code)
+            raise SlurmError(code, controller.release)
 
     def _add_message(self, *arguments: LuaValue) -> None:
         text = arguments[-1].text if arguments else None
@@ -157,7 +175,7 @@ class JobSubmitPlugin(Plugin):
                 )
             if may_use_partition(partition, owner, requester):
                 values = self._partitions[name][1]
-                listed[name] = scope.proxy(f"part_list.{name}", values.get, values.keys)
+                listed[name] = scope.proxy(f"part_list.{name}", values.get, values.keys, table="part_list")
         return listed
 
     def _refresh_tables(self, state: LuaState) -> None:
@@ -184,7 +202,7 @@ class JobSubmitPlugin(Plugin):
         for job in reversed(new):
             self._jobs[str(job.id)] = Proxy(
                 partial(record_field, self._controller, job), keys=record_field_names
-            )
+            ).without(self._controller.release.missing_names("job_rec"))
             self._newest_submit_time = max(self._newest_submit_time, job.submit_time)
 
     def _reservation_proxy(self, reservation: Reservation) -> Proxy:

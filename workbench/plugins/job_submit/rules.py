@@ -16,7 +16,8 @@ from workbench.plugins.common.request_rules import (
     missing_gres_prefix,
     unchecked_nil,
 )
-from workbench.plugins.job_submit.hooks import SUBMIT
+from workbench.plugins.job_submit.hooks import MODIFY, SUBMIT
+from workbench.slurm.releases import Behaviour
 from workbench.trace import events as ev
 from workbench.util.problems import Problem, RuleId
 
@@ -149,16 +150,43 @@ def _nil_assigned(script: ScriptFacts) -> Iterator[Problem]:
         target = next((inner for inner in field.fields if inner.name == access.key), None) if field else None
         if target and target.writable and access.written and access.written.type == "nil":
             empty = '`""`' if "string" in target.type else f"`slurm.{target.unset}`" if target.unset else "0"
-            message = (
-                f"Assigning nil to `job_desc.{target.name}` raises an error, so Slurm rejects the request."
-            )
+            message = f"Assigning nil to `job_desc.{target.name}` raises an error. "
+            message += script.hook(SUBMIT.name).on_error
             yield access.site.problem(
                 RuleId.LUA_ERROR, message, f"To clear the field, assign {empty.replace('slurm.0', '0')}."
             )
 
 
+def _crashing_reads(script: ScriptFacts) -> Iterator[Problem]:
+    behaviour = Behaviour.ASSOC_QOS_CRASHES_WITHOUT_ASSOCIATION
+    reads = [access for access in script.accesses if access.base.path == "job_desc" and not access.written]
+    is_guarded = any(use.operand.path == "job_desc.default_qos" for use in script.operations)
+    if script.declaration.release.has(behaviour) and not is_guarded:
+        for read in reads:
+            if read.key in behaviour.value.names:
+                message = f"Slurm {script.declaration.release} has a bug. {behaviour.value.after}"
+                yield read.site.problem(RuleId.PROCESS_DIED, message, behaviour.value.fix, "warning")
+
+
+def _discarded_messages(script: ScriptFacts) -> Iterator[Problem]:
+    behaviour = Behaviour.MODIFY_MESSAGES_REACH_USER
+    messages = [call for call in script.calls if call.name in ("slurm.log_user", "slurm.user_msg")]
+    in_submit = {call.site for call in messages if call.hook == SUBMIT.name}
+    for call in () if script.declaration.release.has(behaviour) else messages:
+        if call.hook == MODIFY.name and call.site not in in_submit:
+            message = f"Before Slurm {behaviour.value.release}: {behaviour.value.before}"
+            yield call.site.problem(RuleId.RESULT_IGNORED, message, behaviour.value.fix, "warning")
+
+
 RULES = RuleSet(
     events=(_AcceptedRequestRule,),
-    source=(missing_gres_prefix, leaking_locals, _map_used_as_list, _flag_used_as_boolean),
+    source=(
+        missing_gres_prefix,
+        leaking_locals,
+        _map_used_as_list,
+        _flag_used_as_boolean,
+        _crashing_reads,
+        _discarded_messages,
+    ),
     lint_only=(unchecked_nil, leaking_globals, _sleep_in_hook, _nil_assigned),
 )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from workbench.plugins.common.job_fields import record_fields
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
-from workbench.slurm.declarations import Field, Hook, HookChange, PluginDeclaration
+from workbench.slurm.declarations import Field, Hook, PluginDeclaration
 
 LOG_RECORD = Hook(
     "slurm_jobcomp_log_record",
@@ -17,14 +17,6 @@ LOG_RECORD = Hook(
     on_failure="Slurm ignores the failure.",
     on_error="Slurm logs the error and continues, so this job's record is lost.",
     on_non_numeric="Slurm logs a message about it for each job, and continues.",
-    changes=tuple(
-        HookChange(release, note, ("job_rec",))
-        for release, note in (
-            ("23.02", "`extra` is new."),
-            ("24.05", "`curr_dependency` and `orig_dependency` are new."),
-            ("26.05", "`sluid` and `original_sluid` are new."),
-        )
-    ),
     source="jobcomp_lua.c",
     evidence="recorded",
 )

@@ -11,6 +11,7 @@ from workbench.plugins.common.call_scope import CallScope
 from workbench.plugins.common.hook_results import read_code
 from workbench.plugins.common.job_record import record_field, record_field_names
 from workbench.plugins.jobcomp.hooks import DECLARATION, LOG_RECORD, SCRIPT_PATH, scripts
+from workbench.slurm.releases import Behaviour
 from workbench.trace.events import Cause
 
 _REQUEUED = 1024.0
@@ -82,5 +83,7 @@ class JobcompPlugin(Plugin):
         record = scope.proxy("job_rec", get, record_field_names, put)
         call = state.call(LOG_RECORD, [record], CallSite(job=job.id, locked=True))
         scope.close()
-        code, reading = read_code(call, log, DECLARATION.title, "jobcomp_p_record_job_end", SCRIPT_PATH)
+        is_renamed = self._controller.release.has(Behaviour.JOBCOMP_LOGS_AS_RECORD_JOB_END)
+        function = "jobcomp_p_record_job_end" if is_renamed else "jobcomp_p_log_record"
+        code, reading = read_code(call, log, DECLARATION.title, function, SCRIPT_PATH)
         call.finish(code or call.code, f"{reading} The result has no effect.")

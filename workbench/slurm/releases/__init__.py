@@ -4,6 +4,7 @@ Only this package compares versions. Other code asks a `Release` whether it has 
 """
 
 from workbench.slurm.releases.behaviours import Behaviour
+from workbench.slurm.releases.names import availability, slurm_table_of, varying_names
 from workbench.slurm.releases.release import (
     DEFAULT_RELEASE,
     RELEASES,
@@ -12,4 +13,14 @@ from workbench.slurm.releases.release import (
     parse_release,
 )
 
-__all__ = ["DEFAULT_RELEASE", "RELEASES", "Behaviour", "Release", "UnknownRelease", "parse_release"]
+__all__ = [
+    "DEFAULT_RELEASE",
+    "RELEASES",
+    "Behaviour",
+    "Release",
+    "UnknownRelease",
+    "availability",
+    "parse_release",
+    "slurm_table_of",
+    "varying_names",
+]

@@ -4,12 +4,18 @@ from enum import Enum, unique
 from typing import NamedTuple
 
 _SUBMIT = ("job_submit",)
+_MODIFY = ("slurm_job_modify",)
+_RECORDS = ("job_rec", "job_info")
 _FILTER = ("cli_filter",)
 _BUFFER = ("burst_buffer",)
 _GRES_FIELDS = (
     "gres", "gres_req", "gres_used", "gres_total", "cpus_per_tres", "mem_per_tres", "tres_bind",
     "tres_per_job", "tres_per_node", "tres_per_socket", "tres_per_task",
 )  # fmt: skip
+_ACCEPTED_AFTER_ERROR = (
+    "Slurm only logs the error, and ACCEPTS the request with the changes made so far. Slurm 26.05 and later "
+    "reject it."
+)
 
 
 class BehaviourChange(NamedTuple):
@@ -23,6 +29,12 @@ class BehaviourChange(NamedTuple):
     names: tuple[str, ...] = ()  # The fields, options or names in `slurm` in which a script sees it.
     ended_in: str = ""  # The first later release that does not have the behaviour.
     wording_only: bool = False  # Only the text of a log line or a message differs.
+    records: tuple[str, ...] = ()  # If set, `names` differ only in the hook parameters with these names.
+    hooks: tuple[str, ...] = ()  # If set, only these hooks are affected.
+    # If set, `names` differ only for a request that has one of these `job_desc` fields or options.
+    only_with: tuple[str, ...] = ()
+    # What the declarations say in the releases without the behaviour: a hook or field, attribute and value.
+    declared_before: tuple[tuple[str, str, str], ...] = ()
 
 
 @unique
@@ -42,6 +54,8 @@ class Behaviour(Enum):
         "If `num_tasks` is `slurm.NO_VAL`, calculate it from `ntasks_per_node` and `min_nodes`.",
         _SUBMIT,
         ("num_tasks", "SLURM_NTASKS", "SLURM_NPROCS"),
+        only_with=("ntasks_per_node",),
+        declared_before=(("num_tasks", "unset_hint", ""),),
     )
     MODIFY_MESSAGES_REACH_USER = BehaviourChange(
         "23.02",
@@ -49,6 +63,7 @@ class Behaviour(Enum):
         "The user sees what `slurm_job_modify` sends with `slurm.log_user`.",
         "Return an error code whose standard message explains the refusal.",
         _SUBMIT,
+        hooks=_MODIFY,
     )
     UPDATE_CHECKS_OWNER_FIRST = BehaviourChange(
         "23.02",
@@ -56,6 +71,7 @@ class Behaviour(Enum):
         "Slurm refuses an update of another user's job before `slurm_job_modify` runs.",
         "Compare `modify_uid` with `job_rec.user_id` before the hook does anything that has side effects.",
         _SUBMIT,
+        hooks=_MODIFY,
     )
     UPDATE_GROUP_IS_NOBODY = BehaviourChange(
         "23.02",
@@ -64,6 +80,8 @@ class Behaviour(Enum):
         "Read `job_rec.group_id` in `slurm_job_modify`.",
         _SUBMIT,
         ("group_id",),
+        records=("job_desc",),
+        hooks=_MODIFY,
     )
     UPDATE_NUM_NODES_SETS_MAX_NODES = BehaviourChange(
         "23.02",
@@ -72,6 +90,9 @@ class Behaviour(Enum):
         "Use `min_nodes` if `max_nodes` is `slurm.NO_VAL`.",
         _SUBMIT,
         ("max_nodes",),
+        records=("job_desc",),
+        hooks=_MODIFY,
+        only_with=("min_nodes",),
     )
     ARGV_HAS_WHOLE_COMMAND = BehaviourChange(
         "23.02",
@@ -81,6 +102,7 @@ class Behaviour(Enum):
         "Check that `argv` and each of its items is not nil before you use it.",
         (*_SUBMIT, *_FILTER),
         ("argc", "argv"),
+        records=("job_desc", "options"),
     )
     CLI_FILTER_IDS_ARE_NOBODY = BehaviourChange(
         "23.02",
@@ -97,6 +119,14 @@ class Behaviour(Enum):
         "Check that these arguments are not nil before you use them.",
         _BUFFER,
     )
+    SELINUX_CONTEXT_IS_READABLE = BehaviourChange(
+        "23.02",
+        "A script can set `job_desc.selinux_context`, but always reads it as nil.",
+        "A script can read `job_desc.selinux_context`.",
+        "Check that it is not nil before you use it.",
+        _SUBMIT,
+        ("selinux_context",),
+    )
     BURST_BUFFER_STATUS_GETS_CALLER = BehaviourChange(
         "23.02",
         "`slurm_bb_get_status` receives only the words of the user's command.",
@@ -110,6 +140,7 @@ class Behaviour(Enum):
         "GRES values start with `gres/`, as in `gres/gpu:2`, and Slurm refuses a job that has `gres:`.",
         'Match with the pattern `gres[:/]gpu`, and write without a prefix: `job_desc.gres = "gpu:1"`.',
         names=_GRES_FIELDS,
+        only_with=(*_GRES_FIELDS, "gpus", "gpus-per-node", "gpus-per-task"),
     )
     CPUS_PER_TASK_FILLS_TRES_PER_TASK = BehaviourChange(
         "23.11",
@@ -117,6 +148,7 @@ class Behaviour(Enum):
         "`--cpus-per-task` adds a `cpu` item to `tres_per_task`.",
         "Search `tres_per_task` for `gpu`. Do not assume that a job has GPUs because the field is set.",
         names=("tres_per_task", "tres-per-task"),
+        only_with=("cpus_per_task", "cpus-per-task"),
     )
     GPUS_PER_TASK_SETS_TRES_BIND = BehaviourChange(
         "23.11",
@@ -124,6 +156,7 @@ class Behaviour(Enum):
         "`--gpus-per-task=1` sets `tres_bind` to `gres/gpu:per_task:1`.",
         "Do not assume that the user gave `--gpu-bind` because `tres_bind` is set.",
         names=("tres_bind",),
+        only_with=("tres_per_task",),
     )
     CLI_FILTER_UNSET_TIME_IS_NIL = BehaviourChange(
         "23.11",
@@ -133,6 +166,11 @@ class Behaviour(Enum):
         'Test for both: `options.time == nil or options.time == "2982616-04:14:00"`.',
         _FILTER,
         ("time", "time-min", "delay-boot"),
+        declared_before=(
+            ("time", "unset", '"2982616-04:14:00"'),
+            ("time-min", "unset", '"2982616-04:14:00"'),
+            ("delay-boot", "unset", '"49710-06:28:14"'),
+        ),
     )
     RECONFIGURE_RESTARTS_CONTROLLER = BehaviourChange(
         "23.11",
@@ -148,6 +186,7 @@ class Behaviour(Enum):
         "If `min_nodes` is `slurm.NO_VAL`, calculate it from `num_tasks` and `ntasks_per_node`.",
         _SUBMIT,
         ("min_nodes",),
+        only_with=("ntasks_per_node",),
     )
     DEFAULT_PRIORITY_IS_MULTIFACTOR = BehaviourChange(
         "23.11",
@@ -156,6 +195,7 @@ class Behaviour(Enum):
         "are set.",
         "Set `PriorityType` in slurm.conf.",
         names=("priority",),
+        records=_RECORDS,
     )
     DEFAULT_SELECT_IS_CONS_TRES = BehaviourChange(
         "23.11",
@@ -169,6 +209,7 @@ class Behaviour(Enum):
         "`tres_per_task` has an equals sign before each count, as in `gres/gpu=1`.",
         "Match the count with the pattern `[:=](%d+)`.",
         names=("tres_per_task", "tres-per-task"),
+        only_with=("tres_per_task", "cpus_per_task", "gpus-per-task", "cpus-per-task"),
     )
     CPUS_PER_GPU_COUNTS_IN_MIN_CPUS = BehaviourChange(
         "24.05",
@@ -177,6 +218,7 @@ class Behaviour(Enum):
         "If `cpus_per_tres` is set, calculate the CPUs from it and the number of GPUs.",
         _SUBMIT,
         ("min_cpus",),
+        only_with=("cpus_per_tres",),
     )
     BURST_BUFFER_POLLS_STAGING = BehaviourChange(
         "24.05",
@@ -195,10 +237,17 @@ class Behaviour(Enum):
     )
     STAGE_IN_FAILURE_LOGS_RESPONSE = BehaviourChange(
         "24.05",
-        "The log says only that a stage-in failed.",
-        "The log has the status and response of a failed stage-in.",
+        "Each staging hook has its own log line for a failure, and a failed stage-in logs no response.",
+        "The log has the status and response of every failed staging hook.",
         kinds=_BUFFER,
         wording_only=True,
+    )
+    STAGE_OUT_FAILURE_HOLDS_JOB = BehaviourChange(
+        "24.05",
+        "A failed stage-out leaves the job's priority unchanged.",
+        "A failed stage-out sets the job's priority to 0, so a requeued job is held.",
+        "Release the job with `scontrol release` after you have repaired its buffer.",
+        _BUFFER,
     )
     BURST_BUFFER_CALLS_ARE_UNLIMITED = BehaviourChange(
         "24.05",
@@ -226,10 +275,12 @@ class Behaviour(Enum):
     )
     BURST_BUFFER_CHILD_IS_NEW_PROGRAM = BehaviourChange(
         "24.11",
-        "A burst buffer hook runs in a fork of slurmscriptd, and its log lines start with `slurmscriptd: `.",
-        "A burst buffer hook runs in a new program, and its log lines start with `burst_buffer.lua: `.",
-        kinds=_BUFFER,
-        wording_only=True,
+        "A burst buffer hook runs in a fork of slurmscriptd. Its log lines start with `slurmscriptd: `, and "
+        "what it prints is not part of its response.",
+        "A burst buffer hook runs in a new program. Its log lines start with `burst_buffer.lua: `, and what "
+        "it prints is put in front of its response.",
+        "Use `slurm.log_info` instead of `print`, and redirect the output of the commands that a hook runs.",
+        _BUFFER,
     )
     DIRECTIVES_REPLACE_PERCENT_B = BehaviourChange(
         "24.11",
@@ -240,15 +291,15 @@ class Behaviour(Enum):
     )
     STAGE_FAILURE_NAMES_HOLD = BehaviourChange(
         "25.05",
-        "After a failed stage, the job's reason is `burst_buffer/lua: HOOK: RESPONSE`.",
+        "After a failed stage, the job's reason is `burst_buffer/lua: HOOK: RESPONSE`, or "
+        "`Burst buffer pre_run error`.",
         "After a failed stage, the job's reason is `burst_buffer/lua: JobHeldAdmin: HOOK failed: RESPONSE`.",
         kinds=_BUFFER,
         wording_only=True,
     )
     LOAD_ERRORS_ARE_REPORTED = BehaviourChange(
         "25.05",
-        "Only the log says why a script did not load. If it has vanished, the line ends in "
-        "`using old script`.",
+        "Only the log says why a script did not load. If it has vanished, the line has `using old script`.",
         "The user is told why burst_buffer.lua did not load. The log also has `required function(s) not "
         "present` for a first load, and `using previous script` for a script that has vanished.",
         wording_only=True,
@@ -273,6 +324,7 @@ class Behaviour(Enum):
         "`slurm-%A_%a.out` for an array.",
         "Treat both nil and those two names as the default.",
         names=("std_out",),
+        records=_RECORDS,
     )
     CLI_FILTER_PATH_IS_CONFIGURABLE = BehaviourChange(
         "25.11",
@@ -289,6 +341,10 @@ class Behaviour(Enum):
         "user sees the error.",
         "Correct the error. To decide the outcome yourself, run the hook's body with `pcall`.",
         _SUBMIT,
+        declared_before=(
+            ("slurm_job_submit", "on_error", _ACCEPTED_AFTER_ERROR),
+            ("slurm_job_modify", "on_error", _ACCEPTED_AFTER_ERROR),
+        ),
     )
     UPDATE_SEGMENT_SIZE_IS_UNSET = BehaviourChange(
         "26.11",
@@ -297,4 +353,6 @@ class Behaviour(Enum):
         "Treat both 0 and `slurm.NO_VAL16` as unchanged.",
         _SUBMIT,
         ("segment_size",),
+        records=("job_desc",),
+        hooks=_MODIFY,
     )

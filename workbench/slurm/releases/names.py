@@ -4,10 +4,11 @@ A name that is not in that file exists in every release. Its tables are:
 
 - `plugin`: the plugin kinds.
 - `hook`: the functions that Slurm calls.
+- The name of a hook: its parameters.
 - `job_desc`, `job_rec`, `part_list`, `job_info`: the fields of the hook parameter with that name.
 - `options`: the options of salloc, sbatch and srun. The value lists the commands that have the option.
 - `global`: the global variables that Slurm defines.
-- `slurm`: the `slurm` table of every plugin. `slurm in KIND` overrides it for one plugin kind.
+- `slurm`: the `slurm` table of every plugin. `slurm in KIND` adds rows for one plugin kind.
 - `error`: Slurm's error codes. The value is the number and message, if error-codes.tsv does not have them.
 """
 
@@ -33,3 +34,20 @@ def varying_names(table: str) -> dict[str, list[NameSpan]]:
         if row_table == table:
             names.setdefault(name, []).append(NameSpan(*span))
     return names
+
+
+def availability(table: str, name: str) -> str:
+    """Return a sentence that says which releases have a name, or "" if it does not differ between them."""
+    spans = varying_names(table).get(name, [])
+    added = {span.added_in for span in spans} - {span.removed_in for span in spans}
+    removed = {span.removed_in for span in spans} - {span.added_in for span in spans}
+    events = sorted(
+        [*((release, "added") for release in added if release), *((r, "removed") for r in removed if r)]
+    )
+    changes = " and ".join(f"{verb} in Slurm {release}" for release, verb in events)
+    return changes and f"It was {changes}."
+
+
+def slurm_table_of(kind: str, name: str) -> str:
+    """Return the table that decides whether the `slurm` table of a plugin kind has a name."""
+    return f"slurm in {kind}" if name in varying_names(f"slurm in {kind}") else "slurm"

@@ -1,6 +1,7 @@
 """The list of releases, and the questions that code can ask about one."""
 
 import re
+from functools import cache
 
 from msgspec import Struct
 
@@ -19,6 +20,7 @@ _VERSIONS = {
     "26.05": "26.05.4",
     "26.11": "26.11.0",
 }
+_FIRST_PROTOCOL = 38  # Each release increments the major version of Slurm's network protocol.
 
 
 class Release(Struct, frozen=True, order=True):
@@ -34,12 +36,24 @@ class Release(Struct, frozen=True, order=True):
         """The full version that the simulated commands print, such as "24.11.7"."""
         return _VERSIONS[self.name]
 
+    @property
+    def protocol_version(self) -> int:
+        return (_FIRST_PROTOCOL + list(_VERSIONS).index(self.name)) << 8
+
     def has(self, behaviour: Behaviour) -> bool:
         return self._is_between(behaviour.value.release, behaviour.value.ended_in)
 
     def has_name(self, table: str, name: str) -> bool:
         """Return False if other releases have the name and this one does not. `names.py` lists the tables."""
-        return name not in varying_names(table) or self.span(table, name) is not None
+        return name not in self.missing_names(table)
+
+    def missing_names(self, table: str) -> frozenset[str]:
+        """Return the names of a table that only other releases have."""
+        return _missing_names(self, table)
+
+    def missing_slurm_names(self, kind: str) -> frozenset[str]:
+        """Return the names that only other releases have in the `slurm` table of a plugin kind."""
+        return _missing_names(self, "slurm", f"slurm in {kind}")
 
     def span(self, table: str, name: str) -> NameSpan | None:
         """Return the row that applies to this release, for a name that differs between releases."""
@@ -48,6 +62,13 @@ class Release(Struct, frozen=True, order=True):
 
     def _is_between(self, first: str, end: str) -> bool:
         return first <= self.name and (not end or self.name < end)
+
+
+@cache
+def _missing_names(release: Release, *tables: str) -> frozenset[str]:
+    return frozenset(
+        name for table in tables for name in varying_names(table) if release.span(table, name) is None
+    )
 
 
 RELEASES = tuple(map(Release, _VERSIONS))

@@ -42,8 +42,9 @@ class LuaFailure(Struct, frozen=True, omit_defaults=True, gc=False):
     place: Place | None = None  # The user's own line, even where the message names Slurm's wrapper.
     frames: tuple[Frame, ...] = ()  # Innermost first.
     # `pcall` can catch only an "error". The workbench stops a call that exceeds a "limit". `os.exit` ends the
-    # process, and so does a "panic", which is an error outside any protected call.
-    kind: Literal["error", "limit", "exit", "panic"] = "error"
+    # process, and so does a "panic", which is an error outside any protected call. A "crash" is a
+    # segmentation fault in Slurm's own code.
+    kind: Literal["error", "limit", "exit", "panic", "crash"] = "error"
 
 
 class StateOpened(Event, frozen=True):

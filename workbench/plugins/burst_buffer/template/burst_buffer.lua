@@ -1,5 +1,5 @@
 -- Gives each job a folder on fast storage. Slurm reloads this file for every call, so globals do not persist.
--- Every argument except job_info is a string. All thirteen hooks are required.
+-- Every argument except job_info is a string. All of these hooks are required.
 
 local function folder(job_id) return string.format("/scratch/job-%d", tonumber(job_id)) end
 
@@ -23,7 +23,7 @@ end
 
 function slurm_bb_data_in(job_id, job_script, uid, gid, job_info) return slurm.SUCCESS end
 
--- Return slurm.SUCCESS, slurm.SLURM_BB_BUSY to be called again after PollInterval seconds.
+-- From Slurm 24.05, return slurm.SUCCESS, slurm.SLURM_BB_BUSY to be called again after PollInterval seconds.
 function slurm_bb_test_data_in(job_id, job_script, uid, gid, job_info) return slurm.SUCCESS end
 
 function slurm_bb_real_size(job_id, uid, gid, job_info) return slurm.SUCCESS end
