@@ -51,6 +51,10 @@ class AnalysisContext:
         script = None if state is None else self._script_by_state.get(state)
         return script if script and script.analysed else None
 
+    def source(self, file: str) -> bytes:
+        """Return the current content of a project file."""
+        return self._files.get(file, b"")
+
     def report(self, problem: Problem, about: str = "") -> None:
         """Add a finding. Findings of one rule at one line are merged, unless `about` differs."""
         key = (problem.rule, problem.file, problem.line, about)

@@ -4,6 +4,7 @@ import codecs
 from functools import cache
 from typing import Any, get_args
 
+from workbench.findings.syntax_slips import slip_fix
 from workbench.lua.compilation.compiler import lupa_module, strip_file_header
 from workbench.trace.model import LuaVersion
 
@@ -46,12 +47,17 @@ def syntax_error(source: bytes, lua: LuaVersion) -> str:
     return message.decode("utf-8", "replace") if message else ""
 
 
+def syntax_slip_fix(source: bytes, lua: LuaVersion) -> str:
+    """Return the fix if the source does not compile because of a common slip, or else an empty string."""
+    return slip_fix(source, syntax_error(source, lua))
+
+
 def syntax_fix(source: bytes, lua: LuaVersion) -> str:
     if lua == "5.1" and source.startswith(codecs.BOM_UTF8):
         return "Save the file without a byte order mark, which Lua 5.1 does not skip."
     others = [other for other in LUA_VERSIONS if not syntax_error(source, other)]
     if not others:
-        return "Correct the syntax at or just before this line."
+        return syntax_slip_fix(source, lua) or "Correct the syntax at or just before this line."
     return (
         f"This syntax is valid in Lua {' and '.join(others)}. Rewrite it, "
         "or select the Lua version that your Slurm uses."

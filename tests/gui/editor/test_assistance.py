@@ -70,3 +70,32 @@ def test_lint_results_update_while_typing(editor):
     editor.qtbot.waitUntil(lambda: lint_results() == [("lua-error", 7)], timeout=TIMEOUT_MS)
     editor.open("steps:\n  - slep: 1\n", "a.scenario.yaml")
     editor.qtbot.waitUntil(lambda: ("bad-input", 2) in lint_results(), timeout=TIMEOUT_MS)
+
+
+@pytest.mark.parametrize(
+    ("file", "start", "pieces", "result"),
+    [
+        (
+            "a.scenario.yaml",
+            "steps:\n",
+            ["  - expect_c", "{ho", "demo"],
+            "  - expect_call: {hook: demo_start",
+        ),
+        ("resources.yaml", "", ["- plug", "{ty", "hres/"], "- plugin: {type: hres/lua"),
+        ("slurm.conf", "", ["partitionn", "a maxt", "u"], "PartitionName=a MaxTime=UNLIMITED"),
+    ],
+)
+def test_keys_and_values_are_completed_in_configuration_files(editor, file, start, pieces, result):
+    view = editor.open(start, file)
+    editor.press(Key.Key_End, Modifier.ControlModifier)
+    for piece in pieces:
+        editor.type(piece)
+        editor.press(Key.Key_Tab)
+    assert view.text == start + result
+
+
+def test_hover_describes_a_key_of_a_configuration_file(editor):
+    view = editor.open("steps:\n  - until: {job: 1, within: 5}\n", "a.scenario.yaml")
+    assert "after which the step fails" in tooltip_at(view.viewport(), editor.point(2, 22))
+    view = editor.open("NodeName=n1 RealMemory=5\n", "slurm.conf")
+    assert tooltip_at(view.viewport(), editor.point(1, 15)) == "RealMemory\nThe memory of each node in MiB."

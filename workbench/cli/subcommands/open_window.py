@@ -15,7 +15,7 @@ from workbench.util.problems import BadInput
 @click.argument("path", required=False, type=click.Path(path_type=Path, readable=False))
 @click.pass_context
 def command(context: click.Context, path: Path | None) -> int:
-    """Open PATH or a sample in the window (the default command)."""
+    """Open PATH or the last project in the window (the default command)."""
     from workbench.project.folder import missing_path_error
 
     if path and not os.path.exists(path):

@@ -6,6 +6,7 @@ from pathlib import Path
 from workbench.engine.loading.plan import configured_scripts, default_scenario, read_conf
 from workbench.engine.loading.probe import probe_script
 from workbench.engine.loading.script_dependencies import referenced_files
+from workbench.findings.lua_versions import syntax_slip_fix
 from workbench.findings.script_kind import KindMatch, match_kind
 from workbench.plugins import KINDS
 from workbench.plugins.kind import DEFAULT_SCENARIO, PluginKind
@@ -74,7 +75,7 @@ def detect_kind(script: str, files: dict[str, bytes], links: dict[str, str], lua
         if b"\0" in files[script]:
             raise BadInput("This is not a text file.", script, fix="Save the script's source code as UTF-8.")
         error = failure.message.removeprefix(f"{PROJECT_ROOT}/{script}:{line}: ")
-        fix = "Correct the error at or before this line."
+        fix = syntax_slip_fix(files[script], lua) or "Correct the error at or before this line."
         raise BadInput(f"The script does not load: {error}", script, line, fix)
     examples = ", ".join(kind.declaration.hooks[0].name for kind in KINDS)
     fix = f"Define a hook, for example one of these: {examples}."

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from workbench.findings.call_index import CallSummary
 from workbench.findings.context import AnalysisContext, Handlers
+from workbench.findings.lua_versions import syntax_slip_fix
 from workbench.findings.rule import EventRule, join_sentences
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import ScriptFacts
@@ -146,7 +147,8 @@ class LuaErrorRule(EventRule):
         else:
             reason = error_text(event.failure)
             default = "Correct this line." if place else "Check the script's path and its top-level code."
-            fix = _fix_for(reason, default)
+            slip = syntax_slip_fix(self.context.source(file), self.context.header.setup.lua)
+            fix = slip or _fix_for(reason, default)
         self.context.report(
             Problem(RuleId.LUA_ERROR, f"Slurm could not load {event.file}: {reason}.", file, line, fix)
         )

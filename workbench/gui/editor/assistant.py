@@ -33,11 +33,14 @@ class AssistantContext(Protocol):
 
     evaluate_hover: HoverEvaluator | None
 
+    @property
+    def hook_names(self) -> list[str]: ...
+
     def declaration_of(self, file: str) -> PluginDeclaration | None: ...
 
 
 class CodeAssistant(QObject):
-    """Provides completions and hover tooltips for one code view."""
+    """Provides completions and hover tooltips for one view of a Lua file."""
 
     def __init__(self, view: CodeView, context: AssistantContext) -> None:
         super().__init__(view)
@@ -95,6 +98,10 @@ class CodeAssistant(QObject):
         text = "\n".join(reversed(lines))
         return text, len(text) - len(lines[0]) + column_of(cursor)
 
+    def _describe(self, cursor: QTextCursor) -> Field | None:
+        declaration = self._context.declaration_of(self._view.file)
+        return hover(*self._function_prefix(cursor), declaration) if declaration else None
+
     def _show_hover(self, point: QPoint) -> None:
         view = self._view
         self._hover_count += 1
@@ -113,9 +120,9 @@ class CodeAssistant(QObject):
                 )
                 QToolTip.showText(view.viewport().mapToGlobal(point), text, view.viewport(), hover_area)
 
-        declaration = self._context.declaration_of(view.file) if path else None
-        if declaration and (field := hover(*self._function_prefix(cursor), declaration)):
-            notes.insert(0, f"{field.name}: {field.type}\n{field.doc}".strip())
+        if path and (field := self._describe(cursor)):
+            title = f"{field.name}: {field.type}" if field.type else field.name
+            notes.insert(0, f"{title}\n{field.doc}".strip())
             path = "" if field.type.startswith("function") else path  # A function's value is not useful.
         show()
         if path and view.language == "lua" and self._context.evaluate_hover:

@@ -13,6 +13,7 @@ from workbench.findings.script_kind import guess_declaration
 from workbench.gui.editor.annotations import Annotations
 from workbench.gui.editor.assistant import CodeAssistant, HoverEvaluator
 from workbench.gui.editor.code_view import CodeView
+from workbench.gui.editor.config_assistant import ConfigAssistant
 from workbench.gui.editor.drafts import Draft
 from workbench.gui.editor.editing import column_of, replace_text
 from workbench.gui.editor.file_banner import BannerButtons
@@ -186,8 +187,12 @@ class EditorTabs(QWidget):
             self._declaration_by_file[file] = guessed or next(iter(self._declarations), None)
         return self._declaration_by_file.get(file)
 
+    @property
+    def hook_names(self) -> list[str]:
+        return [hook.name for declaration in self._declarations for hook in declaration.hooks]
+
     def hooks_in_file(self) -> list[tuple[str, int]]:
-        hooks = {hook.name for declaration in self._declarations for hook in declaration.hooks}
+        hooks = self.hook_names
         functions = outline(self.view.text) if self.view and self.view.language == "lua" else []
         return [
             (function.name, function.line)
@@ -303,7 +308,7 @@ class EditorTabs(QWidget):
         view = page.view
         self.strip.view_hidden.emit()
         if not view.findChild(CodeAssistant):
-            CodeAssistant(view, self)
+            (ConfigAssistant if view.language in ("yaml", "conf") else CodeAssistant)(view, self)
             view.breakpoint_edit_requested.connect(self.breakpoint_edit_requested)
             view.definition_requested.connect(self.definition_requested)
             view.menu_requested.connect(self.menu_requested)

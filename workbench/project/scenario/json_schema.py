@@ -9,6 +9,10 @@ from workbench.project.scenario.scenario import Located, Scenario
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _AS_TEXT = ["string", "number", "boolean"]  # A scalar is read as its literal text.
+_UNION_DESCRIPTIONS = {
+    "steps": "The commands, waits and expectations, which run in order.",
+    "always": "Rules that must hold for the whole run, even when the explorer injects faults.",
+}
 
 
 def json_schema() -> dict[str, Any]:
@@ -35,7 +39,11 @@ def json_schema() -> dict[str, Any]:
         words = [
             {"const": word} for member in union for word in _keys_without_value(definitions[named[member]])
         ]
-        schema["properties"][key] = {"type": "array", "items": {"anyOf": choices + words}}
+        schema["properties"][key] = {
+            "description": _UNION_DESCRIPTIONS[key],
+            "type": "array",
+            "items": {"anyOf": choices + words},
+        }
     return {"$schema": _DIALECT, **_allow_short_forms(schema), "$defs": _allow_short_forms(definitions)}
 
 

@@ -12,9 +12,9 @@ Positive = Annotated[int, Meta(gt=0)]
 class StubReply(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """One result of a stubbed (mocked) command."""
 
-    stdout: str = ""
-    stderr: str = ""
-    exit: Annotated[int, Meta(ge=0, le=255)] = 0
+    stdout: Annotated[str, Meta(description="The command's output.")] = ""
+    stderr: Annotated[str, Meta(description="The command's error output.")] = ""
+    exit: Annotated[int, Meta(ge=0, le=255, description="The command's exit status.")] = 0
     takes: Annotated[float, Meta(ge=0, le=1e9, description="The duration in simulated seconds.")] = 0
 
 

@@ -46,13 +46,15 @@ class CommandStep(Located, frozen=True):
     """Run one Slurm command and wait until it exits."""
 
     run: str
-    user: str = "alice"
-    exit: Annotated[int, Meta(ge=0, le=255)] | Literal["any"] = 0
-    stdout: str | None = None
-    stdout_has: Strings = ()
-    stdout_lacks: Strings = ()
-    stderr_has: Strings = ()
-    stderr_lacks: Strings = ()
+    user: Annotated[str, Meta(description="The user who runs the command.")] = "alice"
+    exit: Annotated[
+        Annotated[int, Meta(ge=0, le=255)] | Literal["any"], Meta(description="The expected exit status.")
+    ] = 0
+    stdout: Annotated[str | None, Meta(description="The complete expected output.")] = None
+    stdout_has: Annotated[Strings, Meta(description="Texts that must all be in the output.")] = ()
+    stdout_lacks: Annotated[Strings, Meta(description="Texts that must not be in the output.")] = ()
+    stderr_has: Annotated[Strings, Meta(description="Texts that must all be in the error output.")] = ()
+    stderr_lacks: Annotated[Strings, Meta(description="Texts that must not be in the error output.")] = ()
     background: Annotated[bool, Meta(description="Start the next step without waiting.")] = False
 
     def __post_init__(self) -> None:
@@ -73,10 +75,10 @@ class SleepStep(Located, frozen=True):
 class JobCondition(_ScenarioStruct, frozen=True):
     """The state that a job must reach, and the simulated seconds that this may take."""
 
-    job: Id
-    state: JobStateName
-    within: Seconds
-    reason: str | None = None
+    job: Annotated[Id, Meta(description="The job's id.")]
+    state: Annotated[JobStateName, Meta(description="The state to wait for, as squeue shows it.")]
+    within: Annotated[Seconds, Meta(description="The simulated seconds after which the step fails.")]
+    reason: Annotated[str | None, Meta(description="The reason to wait for, as squeue shows it.")] = None
 
 
 class UntilStep(Located, frozen=True):
@@ -143,12 +145,12 @@ class LogCount(Located, frozen=True):
 class CallPattern(_ScenarioStruct, frozen=True):
     """Selects hook calls. A key that is omitted matches any value."""
 
-    hook: str
-    host: str | None = None
-    job: Id | None = None
-    resource: str | None = None
-    outcome: OutcomeName | None = None
-    rc: int | None = None
+    hook: Annotated[str, Meta(description="The name of the hook.")]
+    host: Annotated[str | None, Meta(description="The host on which the hook ran.")] = None
+    job: Annotated[Id | None, Meta(description="The id of the call's job.")] = None
+    resource: Annotated[str | None, Meta(description="The name of the call's resource.")] = None
+    outcome: Annotated[OutcomeName | None, Meta(description="How the call ended.")] = None
+    rc: Annotated[int | None, Meta(description="The code that the hook returned.")] = None
     payload: Annotated[str | None, Meta(description="An empty string means no payload.")] = None
     count: Annotated[
         Count | None, Meta(description="The exact number of matches. By default, at least one must match.")
@@ -164,9 +166,9 @@ class ExpectCall(Located, frozen=True):
 class FindingPattern(_ScenarioStruct, frozen=True):
     """Selects findings. A key that is omitted matches any value."""
 
-    rule: str
-    file: str | None = None
-    line: Count | None = None
+    rule: Annotated[str, Meta(description="The id of the finding's rule.")]
+    file: Annotated[str | None, Meta(description="The file that the finding points to.")] = None
+    line: Annotated[Count | None, Meta(description="The line that the finding points to.")] = None
     count: Annotated[
         Count | None, Meta(description="The exact number of matches. By default, at least one must match.")
     ] = None
@@ -194,8 +196,8 @@ ScenarioStep = ActionStep | ExpectationStep
 class PatternPair(_ScenarioStruct, frozen=True):
     """Regular expressions for the log lines that open and close something, such as a reservation."""
 
-    open: str
-    close: str
+    open: Annotated[str, Meta(description="Matches a log line that opens something, and captures its key.")]
+    close: Annotated[str, Meta(description="Matches a log line that closes something, and captures its key.")]
 
     def __post_init__(self) -> None:
         for key, pattern in (("open", self.open), ("close", self.close)):
@@ -268,7 +270,7 @@ class Scenario(_ScenarioStruct, frozen=True, rename={"user_entries": "users"}):
     """A test: the commands to run on a simulated cluster, and their expected results."""
 
     version: Annotated[int, Meta(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
-    title: str = ""
+    title: Annotated[str, Meta(description="A description that is shown in reports.")] = ""
     slurm: Annotated[
         str | None, Meta(description="The Slurm release, such as 24.11. --slurm overrides it.")
     ] = None
