@@ -5,6 +5,7 @@ from typing import Self
 from msgspec import Struct, field
 
 from workbench.slurm.constants import INFINITE
+from workbench.slurm.releases import DEFAULT_RELEASE, Release
 from workbench.slurm.states import PartitionState
 from workbench.util.problems import BadInput, Problem
 
@@ -67,6 +68,8 @@ class SlurmConf(Struct, frozen=True):
     values: dict[str, str]  # All other settings, by lower-case key.
     ignored_keys: tuple[str, ...] = ()  # Keys that the simulation does not use, as they were written.
     notes: tuple[Problem, ...] = ()  # Findings about the file, such as settings that are not simulated.
+    default_keys: frozenset[str] = frozenset()  # The keys of `values` that the file does not set.
+    release: Release = DEFAULT_RELEASE  # The release of the daemon that has read the file.
 
     def get(self, key: str, default: str = "") -> str:
         return self.values.get(key.lower(), default)

@@ -1,6 +1,4 @@
-"""Slurm's version, and the numbers that have a special meaning in its structures."""
-
-SLURM_VERSION = "26.11.0"
+"""The numbers that have a special meaning in Slurm's structures."""
 
 # The value of a field that is not set, by field width. NO_VAL is for 32 bits.
 NO_VAL8 = 0xFE

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from workbench.slurm.releases import DEFAULT_RELEASE, Behaviour, Release
+
 _COUNT = re.compile(r"([0-9]{1,19})(?:([kmgtp])(ib|b)?)?", re.IGNORECASE)
 _BINDING = re.compile(
     r"gres/[^:]*:(?i:(verbose,)?((closest|none).*|(per_task|single):(?!-[1-9]).*"
@@ -47,11 +49,30 @@ def _parse_item(kind: str, text: str) -> TresItem:
     return TresItem(kind, name, item_type, count)
 
 
-def tres_items(text: str | None, only_kind: str = "") -> Iterator[TresItem]:
+def gres_prefix(release: Release) -> str:
+    return "gres/" if release.has(Behaviour.GRES_PREFIX_HAS_SLASH) else "gres:"
+
+
+def prepend_gres_prefix(text: str, release: Release) -> str:
+    """Put the release's prefix in front of each item that lacks it, even if it has another release's."""
+    prefix = gres_prefix(release)
+    return ",".join(prefix + item.removeprefix(prefix) for item in text.split(","))
+
+
+def _swap_separator(match: re.Match[str]) -> str:
+    return match[1] + ("/" if match[2] == ":" else ":")
+
+
+def tres_items(
+    text: str | None, only_kind: str = "", release: Release = DEFAULT_RELEASE
+) -> Iterator[TresItem]:
     """Yield the items of a TRES list whose count is not 0, or raise InvalidTres.
 
     Slurm skips an item that is a single word. It finds `only_kind` anywhere in an item.
     """
+    if text and not release.has(Behaviour.GRES_PREFIX_HAS_SLASH):
+        # Each release accepts only its own separator after the kind, so the two exchange their roles.
+        text = re.sub("(gres|license)([:/])", _swap_separator, text)
     for item in (text or "").split(","):
         kind = only_kind or item.partition(next((mark for mark in "/:=" if mark in item), "/"))[0]
         rest = (item.partition(kind)[2] if kind else item).removeprefix("/")
@@ -59,8 +80,9 @@ def tres_items(text: str | None, only_kind: str = "") -> Iterator[TresItem]:
             yield parsed
 
 
-def is_valid_binding(text: str | None) -> bool:
-    return all(_BINDING.fullmatch(item) for item in (text or "").split("+") if item)
+def is_valid_binding(text: str | None, release: Release) -> bool:
+    implied = "" if release.has(Behaviour.GRES_PREFIX_HAS_SLASH) else "gres/"
+    return all(_BINDING.fullmatch(implied + item) for item in (text or "").split("+") if item)
 
 
 def is_valid_frequency(text: str | None) -> bool:

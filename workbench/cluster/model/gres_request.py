@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from workbench.cluster.model.request import GresCounts, JobRequest, SlurmError
 from workbench.slurm.constants import NO_VAL
+from workbench.slurm.releases import Behaviour, Release
 from workbench.slurm.tres import InvalidTres, tres_items
 
 _INVALID_SPEC = "Failed to validate job spec"
@@ -49,7 +50,7 @@ TRES_FIELDS = tuple(_COUNT_BY_FIELD)
 
 
 def apply_gres(
-    request: JobRequest, is_known: Callable[[str], bool], in_controller: bool = False
+    request: JobRequest, is_known: Callable[[str], bool], release: Release, in_controller: bool = False
 ) -> list[GresCounts]:
     """Return the request's GRES and store the counts that they imply, or raise InvalidGresRequest."""
     size = _JobSize(*map(request.number, _JobSize.__struct_fields__))
@@ -58,11 +59,13 @@ def apply_gres(
             size.num_tasks = size.min_nodes * size.ntasks_per_tres
         elif request.tres_per_task and (size.ntasks_per_node or not size.cpus_per_task):
             size.num_tasks = size.min_nodes * (size.ntasks_per_node or 1)
-    requests = _collect_counts(request, size, is_known)
+    requests = _collect_counts(request, size, is_known, release)
     if size.ntasks_per_tres:
         _apply_tasks_per_gpu(requests, size, is_known)
     if requests:
         _check_counts(request, list(requests.values()), size, in_controller)
+        if release.has(Behaviour.CPUS_PER_GPU_COUNTS_IN_MIN_CPUS):
+            _raise_min_cpus(list(requests.values()), size)
         _merge_untyped(requests)
     for name in _JobSize.__struct_fields__:
         request.set(name, getattr(size, name))
@@ -81,7 +84,12 @@ def _check_counts(
         _derive_nodes_and_sockets(gres, size)
         _derive_tasks(gres, size, in_controller)
         _limit_nodes(gres, size)
-    gpu_cpus = max(gres.cpus for gres in requests) * sum(gres.total for gres in gpus)
+
+
+def _raise_min_cpus(requests: list[GresCounts], size: _JobSize) -> None:
+    gpu_cpus = max(gres.cpus for gres in requests) * sum(
+        gres.total for gres in requests if gres.name == "gpu"
+    )
     if size.min_cpus is not None:
         size.min_cpus = max(size.min_cpus, gpu_cpus, (size.cpus_per_task or 0) * (size.num_tasks or 0))
 
@@ -97,7 +105,7 @@ def _merge_untyped(requests: dict[tuple[str, str], GresCounts]) -> None:
 
 
 def _collect_counts(
-    request: JobRequest, size: _JobSize, is_known: Callable[[str], bool]
+    request: JobRequest, size: _JobSize, is_known: Callable[[str], bool], release: Release
 ) -> dict[tuple[str, str], GresCounts]:
     nodes = size.min_nodes or 1
     sockets = nodes * (size.sockets_per_node or 1)
@@ -107,7 +115,7 @@ def _collect_counts(
     requests: dict[tuple[str, str], GresCounts] = {}
     for field, attribute in _COUNT_BY_FIELD.items():
         try:
-            items = list(tres_items(request.text(field), "gres"))
+            items = list(tres_items(request.text(field), "gres", release))
         except InvalidTres:
             raise InvalidGresRequest(code="ESLURM_INVALID_TRES") from None
         for item in items:

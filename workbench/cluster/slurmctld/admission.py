@@ -19,6 +19,7 @@ from workbench.cluster.slurmctld.scheduling.eligibility import waiting_reason
 from workbench.cluster.slurmctld.scheduling.feasibility import Obstacle, find_obstacle
 from workbench.project.settings import User
 from workbench.slurm.constants import INFINITE
+from workbench.slurm.releases import Release
 from workbench.slurm.states import JobReason, JobState
 from workbench.slurm.tres import InvalidTres, tres_items
 from workbench.util.text import split_commas
@@ -152,7 +153,7 @@ def _check_request(
     _check_memory_limit(controller, request, partitions)
     if any(requested_memory(request, conf, partitions[0].conf)):
         field_checks.check_sampling_interval(conf, request)
-    request.licenses = _with_licenses_of_tasks(request)
+    request.licenses = _with_licenses_of_tasks(request, controller.release)
     licenses = checked_licenses(controller, request.licenses, None)
     field_checks.check_tres(conf, request)
     for plugin in controller.plugins:
@@ -186,10 +187,10 @@ def _check_memory_limit(controller: Controller, request: JobRequest, partitions:
         raise SlurmError("ESLURM_INVALID_TASK_MEMORY")
 
 
-def _with_licenses_of_tasks(request: JobRequest) -> str | None:
+def _with_licenses_of_tasks(request: JobRequest, release: Release) -> str | None:
     """Return the job's licenses, including those of --tres-per-task."""
     try:
-        items = list(tres_items(request.tres_per_task, "license"))
+        items = list(tres_items(request.tres_per_task, "license", release))
     except InvalidTres:  # The check of the TRES fields reports it.
         items = []
     of_tasks = (f"{item.name}:{item.count * (request.num_tasks or 1)}" for item in items)

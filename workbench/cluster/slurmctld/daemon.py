@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Literal
 
+from msgspec.structs import replace
+
 from workbench.cluster.model.node import Node, Partition
 from workbench.cluster.model.resources import ResourceTable
 from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, PausedPlugin, Plugin
@@ -12,11 +14,12 @@ from workbench.cluster.slurmctld.scheduling import scheduler
 from workbench.host.process import Log, Process
 from workbench.host.process_death import ProcessDied
 from workbench.project.conf.resources_yaml import read_resources, resource_notes
-from workbench.project.conf.slurm_conf import read_slurm_conf
-from workbench.project.settings import CONTROLLER_HOST, ConfigRejected
+from workbench.project.conf.slurm_conf import SLURM_CONF_FILE, read_slurm_conf
+from workbench.project.settings import CONTROLLER_HOST, ConfigRejected, SlurmConf
 from workbench.sim import MILLISECOND
+from workbench.slurm.releases import Behaviour
 from workbench.trace.events import Cause, DaemonChanged, ProblemFound
-from workbench.util.problems import BadInput
+from workbench.util.problems import BadInput, Problem, RuleId
 
 _START_US = 2 * MILLISECOND
 
@@ -196,11 +199,11 @@ def _serve(controller: Controller, cause: Cause) -> None:
 def _configure(controller: Controller, cause: Cause) -> list[Node]:
     """Read and apply the configuration, and return the nodes that were removed from it."""
     sim, machines = controller.sim, controller.machines
-    conf = read_slurm_conf(machines.project_files)
+    conf = replace(read_slurm_conf(machines.project_files), release=controller.release)
     resource_confs = read_resources(machines.project_files, conf)
     controller.conf = conf
     slurm_user = conf.get("SlurmUser", "root")
-    for note in (*conf.notes, *resource_notes(machines.project_files)):
+    for note in (*conf.notes, *_release_notes(conf), *resource_notes(machines.project_files)):
         sim.record(ProblemFound(note))
     # Threads are matched to their process by identity, so the current thread moves to the new one.
     controller.process = sim.current.process = Process(
@@ -221,6 +224,18 @@ def _configure(controller: Controller, cause: Cause) -> list[Node]:
     controller.resources = ResourceTable(sim, controller.nodes, conf.licenses, resource_confs)
     _record_layers(controller, Cause("slurmctld read its configuration"))
     return removed_nodes
+
+
+def _release_notes(conf: SlurmConf) -> list[Problem]:
+    behaviour = Behaviour.DEFAULT_SELECT_IS_CONS_TRES
+    if conf.release.has(behaviour) or "selecttype" not in conf.default_keys:
+        return []
+    message = (
+        f"slurm.conf does not set `SelectType`. The workbench assumes select/cons_tres, but in Slurm "
+        f"{conf.release} the default is select/linear, which gives each job whole nodes and refuses most "
+        "GPU options."
+    )
+    return [Problem(RuleId.NOT_MODELLED, message, SLURM_CONF_FILE, fix=behaviour.value.fix, severity="note")]
 
 
 def _record_layers(controller: Controller, cause: Cause) -> None:

@@ -115,12 +115,16 @@ def check_tres(conf: SlurmConf, request: JobRequest) -> None:
         raise SlurmError("ESLURM_UNSUPPORTED_GRES")
     requested_gres(request, conf)
     try:
-        known = all(_is_known(conf, item) for name in TRES_FIELDS for item in tres_items(request.text(name)))
+        known = all(
+            _is_known(conf, item)
+            for name in TRES_FIELDS
+            for item in tres_items(request.text(name), release=conf.release)
+        )
     except InvalidTres:
         known = False
     if not (
         known
-        and is_valid_binding(request.text("tres_bind"))
+        and is_valid_binding(request.text("tres_bind"), conf.release)
         and is_valid_frequency(request.text("tres_freq"))
     ):
         raise SlurmError("ESLURM_INVALID_TRES")

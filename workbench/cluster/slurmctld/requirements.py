@@ -97,7 +97,9 @@ def listed_nodes(request: JobRequest, nodes: NodeTable) -> tuple[int, int]:
 
 def requested_gres(request: JobRequest, conf: SlurmConf) -> list[GresCounts]:
     """Return the request's GRES and store the counts that they imply in the request, or raise SlurmError."""
-    return apply_gres(request, split_commas(conf.get("GresTypes")).__contains__, in_controller=True)
+    return apply_gres(
+        request, split_commas(conf.get("GresTypes")).__contains__, conf.release, in_controller=True
+    )
 
 
 def _gres_with_defaults(

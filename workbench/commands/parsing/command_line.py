@@ -6,7 +6,6 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 
 from workbench.commands.invocation import CommandExit, CommandInvocation
-from workbench.slurm.constants import SLURM_VERSION
 
 
 class Flag(Struct, frozen=True):
@@ -80,7 +79,7 @@ class FlagSet(Generic[F]):
 
     def handle_help_and_version(self, command: CommandInvocation, name: str) -> None:
         if name == "version":
-            command.print(f"slurm {SLURM_VERSION}")
+            command.print(f"slurm {command.release.version}")
         elif name in ("help", "usage"):
             command.print(f"Usage: {command.name} {self.usage}", "")
             command.print(

@@ -139,12 +139,6 @@ def _read_sharing(text: str, _now: int) -> int:
     return SHARING_MODES.index(text.lower())
 
 
-def with_gres_prefix(text: str) -> str:
-    if text.lower() == "none":
-        return text
-    return ",".join(f"gres/{re.sub('^gres[:/]', '', item)}" for item in text.split(",") if item)
-
-
 def one_of(*choices: str, default: str = "") -> ValueType:
     """Return a type that accepts these choices. An option that is given without a value gets `default`."""
 
@@ -179,6 +173,6 @@ EXCLUSIVE = ValueType(_read_sharing, SHARING_MODES.__getitem__)
 OVERSUBSCRIBE = _simple_type(lambda _text: 1, SHARING_MODES.__getitem__)
 REQUEUE = _simple_type(lambda _text: 1, ("no-requeue", "requeue").__getitem__)
 NO_REQUEUE = _simple_type(lambda _text: 0, REQUEUE.show)
-GRES = _simple_type(with_gres_prefix)
+GRES = _simple_type(str)  # `ParsedOptions` adds the prefix, which depends on the release.
 FILE = _simple_type(lambda text: "/dev/null" if text.lower() == "none" else text)
 OPEN_MODE = _simple_type(lambda text: one_of("a", "t").read(text[:1], 0))

@@ -108,7 +108,7 @@ def _run_subcommand(command: CommandInvocation, verb: str, flags: dict[str, str]
         case "errnumstr":
             if not words[0].isdecimal() or len(words[0]) > 9:
                 command.abort("numeric arguments required for keyword:errnumstr")
-            command.print(code_text(int(words[0])))
+            command.print(code_text(int(words[0]), command.release))
         case _:
             FLAGS.handle_help_and_version(command, verb)
 

@@ -8,7 +8,7 @@ from workbench.commands.output.record_values import format_tres, or_null
 from workbench.commands.parsing.value_types import format_size
 from workbench.project.conf import conf_keys
 from workbench.sim import EPOCH, SECOND
-from workbench.slurm.constants import INFINITE, SLURM_VERSION
+from workbench.slurm.constants import INFINITE
 from workbench.slurm.hostlist import compress
 from workbench.slurm.times import format_minutes, format_timestamp
 
@@ -28,7 +28,7 @@ def node_lines(controller: Controller, node: Node) -> list[str]:
         f"AvailableFeatures={features}",
         f"ActiveFeatures={features}",
         f"Gres={record_values.gres_of(node)}",
-        f"NodeAddr={node.name} NodeHostName={node.name} Version={SLURM_VERSION}",
+        f"NodeAddr={node.name} NodeHostName={node.name} Version={controller.release.version}",
         "OS=Linux ",
         f"RealMemory={conf.memory_mb} AllocMem={node.memory_used} "
         f"FreeMem={conf.memory_mb - node.memory_used} Sockets={conf.sockets} Boards=1",
@@ -107,7 +107,7 @@ def config_lines(controller: Controller) -> list[str]:
         "maxnodecount": str(len(conf.nodes)),
         "next_job_id": str(controller.next_job_id),
         "selecttypeparameters": conf.get("SelectTypeParameters").upper(),
-        "slurm_version": SLURM_VERSION,
+        "slurm_version": controller.release.version,
         "slurmuser": f"{user.name}({user.uid})",
     }
     shown = {}

@@ -9,6 +9,7 @@ from msgspec import Struct
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.submit.parsed_options import NODE_LAYOUT_OPTIONS, ParsedOptions
 from workbench.slurm.hostlist import BadHostlist, compress, expand, node_sort_key
+from workbench.slurm.releases import Behaviour
 
 
 class JobSize(Struct):
@@ -68,7 +69,8 @@ def derive_size(command: CommandInvocation, options: ParsedOptions) -> JobSize:
     cpus_for_tasks = tasks * (cpus_per_task or min(min_nodes, 1))  # With `--nodes=0`, the default is no CPUs.
     min_cpus = max(min_nodes, 1) if "overcommit" in values else cpus_for_tasks
     if not has_node_count:
-        min_nodes = -(-tasks // per_node) if per_node and "ntasks" in values else None
+        is_derived = "ntasks" in values and command.release.has(Behaviour.TASK_COUNTS_SET_MIN_NODES)
+        min_nodes = -(-tasks // per_node) if per_node and is_derived else None
     return JobSize(
         min_cpus=min_cpus,
         min_nodes=min_nodes,
@@ -104,7 +106,9 @@ def _estimate_tasks(
     """Return the task count of a job without --ntasks, and set that option if Slurm treats it as given."""
     is_srun, is_range = command.name == "srun", max_nodes not in (0, min_nodes)
     if per_node := values.get("ntasks-per-node"):
-        tasks, implied = 1 if is_range and not is_srun else min_nodes * per_node, is_srun
+        tasks = 1 if is_range and not is_srun else min_nodes * per_node
+        stays_unset = is_range or command.release.has(Behaviour.TASKS_PER_NODE_LEAVES_NUM_TASKS_UNSET)
+        implied = is_srun or not stays_unset
     elif is_range or not (has_node_count or "extra-node-info" in values):
         tasks, implied = 1, False
     else:

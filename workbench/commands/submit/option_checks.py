@@ -6,6 +6,7 @@ from contextlib import suppress
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.submit.input_variables import slurm_variable
 from workbench.commands.submit.parsed_options import NODE_LAYOUT_OPTIONS, ParsedOptions
+from workbench.slurm.releases import Behaviour
 from workbench.slurm.tres import InvalidTres, tres_items
 from workbench.util.text import split_commas
 
@@ -24,17 +25,22 @@ _HINTS: dict[str, dict[str, int | None]] = {
 def resolve_options(command: CommandInvocation, options: ParsedOptions) -> None:
     """Check the options in Slurm's order, and update `options.values` with the values that they imply."""
     values = options.values
-    if "gres/gpu" in values.get("gres", "") and "gpus-per-node" in values:
+    release = command.release
+    has_gpus_twice = "gres/gpu" in values.get("gres", "") and "gpus-per-node" in values
+    if has_gpus_twice and release.has(Behaviour.GPUS_PER_NODE_EXCLUDES_GRES):
         command.fatal("--gpus-per-node and --gres=gpu are mutually exclusive.")
     _check_tasks_per_gpu(command, options)
     _check_specialized_cores(command, options)
     _resolve_memory(command, options)
     if options.is_explicit("exclusive") and options.is_explicit("oversubscribe"):
         command.fatal("--exclusive and --oversubscribe options are mutually exclusive")
-    _resolve_tres_per_task(command, options)
-    _resolve_cpus_per_gpu(command, options)
+    if release.has(Behaviour.CPUS_PER_TASK_FILLS_TRES_PER_TASK):
+        _resolve_tres_per_task(command, options)
+        _resolve_cpus_per_gpu(command, options)
+    else:
+        _check_separate_tres_per_task(command, options)
     segment, (nodes, _) = values.get("segment"), values.get("nodes", (0, 0))
-    if segment and nodes > segment and nodes % segment:
+    if segment and nodes > segment and nodes % segment and release.has(Behaviour.SEGMENT_MUST_DIVIDE_NODES):
         command.fatal(
             f"--segment={segment} does not fit the job size ({nodes}): node count must be evenly divisible "
             "by segment size"
@@ -48,7 +54,7 @@ def resolve_options(command: CommandInvocation, options: ParsedOptions) -> None:
         _check_srun_options(command, options)
     _resolve_hint(command, options)
     tasks, threads = values.get("ntasks-per-core", 0), values.get("threads-per-core")
-    if threads and tasks > threads:
+    if threads and tasks > threads and release.has(Behaviour.TASKS_PER_CORE_MUST_FIT_THREADS):
         command.fail(f"--ntasks-per-core ({tasks}) can not be bigger than --threads-per-core ({threads})")
     if "deadline" in values and values["deadline"] < values.get("begin", 0):
         command.fail("Incompatible begin and deadline time specification")
@@ -107,16 +113,18 @@ def _resolve_tres_per_task(command: CommandInvocation, options: ParsedOptions) -
         if any(item.lower().startswith(name) for item in items):
             command.fatal(f"Invalid TRES for --tres-per-task: {name}")
 
+    separator = "=" if command.release.has(Behaviour.TRES_PER_TASK_USES_EQUALS) else ":"
+
     def merge(option: str, tres: str, count: int) -> None:
         index = next((index for index, item in enumerate(items) if tres.lower() in item.lower()), None)
         if index is None:
-            items[:0] = [f"{tres}={count}"] if count else []
+            items[:0] = [f"{tres}{separator}{count}"] if count else []
         elif options.is_explicit(option) and options.is_explicit("tres-per-task"):
             command.fatal(
                 f"You can not have --tres-per-task={tres}= and --{option} please use one or the other"
             )
         elif options.is_explicit(option):
-            items[index : index + 1] = [f"{tres}={count}"] if count else []
+            items[index : index + 1] = [f"{tres}{separator}{count}"] if count else []
 
     for item in split_commas(values.get("gpus-per-task")):
         *gpu_type, count = re.split("[:=]", item, maxsplit=1)
@@ -126,11 +134,28 @@ def _resolve_tres_per_task(command: CommandInvocation, options: ParsedOptions) -
         options.unset("tres-per-task")
         return
     values["tres-per-task"] = ",".join(items)
-    if cpus := re.search("(?:^|,)cpu[:=]([^,]*)", values["tres-per-task"]):
+    _read_cpus_per_task(command, options, separator)
+    if command.release.has(Behaviour.GPUS_PER_TASK_SETS_TRES_BIND):
+        _bind_gres_to_tasks(options)
+
+
+def _check_separate_tres_per_task(command: CommandInvocation, options: ParsedOptions) -> None:
+    """Check --tres-per-task in a release that does not merge other options into it."""
+    values, advice = options.values, "please use one or the other"
+    text = values.get("tres-per-task", "").lower()
+    if "gpu:" in text and "gpus-per-task" in values:
+        command.fatal(f"You can not have --tres-per-task=gres:gpu: and --gpus-per-task {advice}")
+    if "cpu:" in text and "cpus-per-task" in values:
+        command.fatal(f"You can not have --tres-per-task=cpu: and -c {advice}")
+    _read_cpus_per_task(command, options, ":")
+
+
+def _read_cpus_per_task(command: CommandInvocation, options: ParsedOptions, separator: str) -> None:
+    values = options.values
+    if cpus := re.search(f"(?:^|,)cpu[:{separator}]([^,]*)", values.get("tres-per-task", "")):
         values["cpus-per-task"] = _leading_count(cpus[1])
         if not values["cpus-per-task"]:
-            command.fatal("Invalid --tres-per-task=cpu=0")
-    _bind_gres_to_tasks(options)
+            command.fatal(f"Invalid --tres-per-task=cpu{separator}0")
 
 
 def _leading_count(text: str) -> int:

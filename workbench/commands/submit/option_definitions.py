@@ -1,13 +1,21 @@
 """Declares every option of sbatch, srun and salloc."""
 
+from functools import cache
+
+from msgspec.structs import replace
+
 from workbench.commands.parsing import compound_types
 from workbench.commands.parsing import value_types as v
 from workbench.commands.parsing.command_line import Flag, parse_flag_specs
 from workbench.slurm.constants import NO_VAL16
+from workbench.slurm.releases import DEFAULT_RELEASE, Behaviour, Release
 
 COMMAND_LETTERS = {"sbatch": "b", "srun": "r", "salloc": "a"}
 INVALID_CONTEXT = "invalid-context"
 _DEFAULT_BELL = "bell-after-delay"
+_POWER_FLAGS = v.ValueType(
+    lambda text, _now: int("level" in text.lower().split(",")), lambda flags: "LEVEL" if flags else "unset"
+)
 
 
 class SubmitOption(Flag, frozen=True):
@@ -188,12 +196,13 @@ _PASSED_TO_JOB_DESC = (
     *_opts("ntasks-per-gpu=N", v.COUNT, "ntasks_per_tres", unset="-2"),
     *_opts("overcommit/O spread-job use-min-nodes"),
     *_opts("oversubscribe/s", v.OVERSUBSCRIBE, "shared", unset="unset", slot="exclusive"),
+    *_opts("power=FLAGS", _POWER_FLAGS, "power_flags", unset="unset"),
     *_opts("segment=N", v.NUMBER, "segment_size", unset="unset"),
     *_opts("tmp=SIZE", v.MEGABYTES, "pn_min_tmp_disk"),
 )
 # These do not affect how a job runs either. The simulation puts at most a flag bit into `job_desc`.
 _WITHOUT_FIELD = (
-    *_opts("autocomplete=X cluster-constraint=X runtime=X"),
+    *_opts("autocomplete=X cluster-constraint=X container-type=X runtime=X"),
     *_opts("distribution/m=X", compound_types.DISTRIBUTION),
     *_opts("consolidate-segments spread-segments stepmgr"),
     *_opts("mem-bind=X mem-update=X oom-kill-step=[X] resv-ports=[X]", unset="unset"),
@@ -232,5 +241,20 @@ _WITHOUT_FIELD = (
 SUBMIT_OPTIONS = (*_SIMULATED, *_PASSED_TO_JOB_DESC, *_WITHOUT_FIELD)
 
 
-def options_of(command: str) -> list[SubmitOption]:
-    return [option for option in SUBMIT_OPTIONS if COMMAND_LETTERS[command] in option.commands]
+@cache
+def options_of(command: str, release: Release = DEFAULT_RELEASE) -> tuple[SubmitOption, ...]:
+    """Return the options that a command has in a release."""
+    behaviour = Behaviour.CLI_FILTER_UNSET_TIME_IS_NIL
+    older_values = () if release.has(behaviour) else behaviour.value.declared_before
+    unset = {name: value.strip('"') for name, _, value in older_values}
+    return tuple(
+        replace(option, unset=unset.get(option.name, option.unset))
+        for option in SUBMIT_OPTIONS
+        if _has_option(command, option, release)
+    )
+
+
+def _has_option(command: str, option: SubmitOption, release: Release) -> bool:
+    if span := release.span("options", option.name):
+        return command in span.value.split()
+    return release.has_name("options", option.name) and COMMAND_LETTERS[command] in option.commands

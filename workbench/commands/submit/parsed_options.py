@@ -13,8 +13,10 @@ from workbench.commands.parsing.command_line import FlagSet
 from workbench.commands.parsing.value_types import BadOptionValue
 from workbench.commands.submit.cpu_frequency import read_cpu_frequency
 from workbench.commands.submit.input_variables import INPUT_VARIABLES
-from workbench.commands.submit.option_definitions import SUBMIT_OPTIONS, SubmitOption
+from workbench.commands.submit.option_definitions import SUBMIT_OPTIONS, SubmitOption, options_of
 from workbench.host.process import Process
+from workbench.slurm.releases import Behaviour
+from workbench.slurm.tres import gres_prefix, prepend_gres_prefix
 
 BAD_OPTION_STATUS = 255
 # sbatch parses its command line twice, and reads these options only in the first pass.
@@ -56,6 +58,7 @@ class ParsedOptions:
         self, command: CommandInvocation, flags: FlagSet[SubmitOption], filters: Sequence[OptionFilter]
     ) -> None:
         self.command = command.name
+        self.release = command.release
         self.argv: list[str] = []  # The script or program, and its arguments.
         # The parsed values by `SubmitOption.slot`, which is the key that an option shares with its aliases.
         self.values: dict[str, Any] = {}
@@ -80,6 +83,8 @@ class ParsedOptions:
             text = option.kind.show(self.values[option.slot])
             only_the_job = self.command == "srun" and "exact" not in self.values
             return "allocation" if option.slot == text == "exclusive" and only_the_job else text
+        if name in ("uid", "gid") and not self.release.has(Behaviour.CLI_FILTER_IDS_ARE_NOBODY):
+            return str(self._command.user.uid if name == "uid" else self._command.user.gid)
         if name in _DEFAULT_SETTINGS:
             return self._command.controller.conf.get(_DEFAULT_SETTINGS[name]) or option.unset
         return self._command.process.cwd if name == "chdir" and self.command != "salloc" else option.unset
@@ -146,7 +151,7 @@ class ParsedOptions:
         """Set the options that the command's input variables, such as SBATCH_ACCOUNT, stand for."""
         environment = self._command.environment
         for variable, name in INPUT_VARIABLES[self.command].items():
-            if (text := environment.get(variable)) is None:
+            if (text := environment.get(variable)) is None or name not in self._flags.by_name:
                 continue
             option = self._flags.by_name[name]
             if option.value or re.fullmatch("|yes|[-+]?0*[1-9][0-9]*", text.lower()):
@@ -210,7 +215,10 @@ class ParsedOptions:
                 for slot, count in zip(NODE_LAYOUT_OPTIONS, self.values[name], strict=True):
                     self.store(slot, count)
             case "gpu-bind":
-                self.store("tres-bind", f"gres/gpu:{text}")
+                has_prefix = self.release.has(Behaviour.GRES_PREFIX_HAS_SLASH)
+                self.store("tres-bind", f"{gres_prefix(self.release) * has_prefix}gpu:{text}")
+            case "gres" if text.lower() != "none":
+                self.values[name] = prepend_gres_prefix(text, self.release)
             case "nodefile":
                 self.unset("nodelist")
             case "nodelist":
@@ -220,6 +228,7 @@ class ParsedOptions:
 @contextmanager
 def open_options(command: CommandInvocation, flags: FlagSet[SubmitOption]) -> Iterator[ParsedOptions]:
     """Give an empty set of options, with the plugins' filters loaded until the block ends."""
+    flags = FlagSet(options_of(command.name, command.release), flags.usage, BAD_OPTION_STATUS)
     names = [option.name for option, _ in flags.split(command, command.args, permute=False)[0]]
     command.set_verbosity(verbose=names.count("verbose"), quiet="quiet" in names)
     with ExitStack() as stack:

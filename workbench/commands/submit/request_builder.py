@@ -11,6 +11,8 @@ from workbench.commands.submit.job_size import derive_size
 from workbench.commands.submit.option_checks import resolve_options
 from workbench.commands.submit.option_definitions import options_of
 from workbench.commands.submit.parsed_options import ParsedOptions
+from workbench.slurm.releases import Behaviour, Release
+from workbench.slurm.tres import gres_prefix
 from workbench.util.text import split_commas
 
 # The bits of job_desc.bitflags, each with the option and the value that set it.
@@ -30,6 +32,8 @@ _BITFLAGS = (
     ("spread-segments", "", 1 << 43),
     ("consolidate-segments", "", 1 << 44),
 )
+# The number of words of each command's program that older releases send. None means all of them.
+_OLD_ARGV_LENGTHS = {"sbatch": None, "srun": 1, "salloc": 0}
 # The fields whose value is combined from several options, or converted from one.
 _OPTIONS_BY_FIELD = {
     "licenses": ("licenses", "resources"),
@@ -53,7 +57,9 @@ def build_request(command: CommandInvocation, options: ParsedOptions, default_na
     size = derive_size(command, options)
     values = options.values
     request = JobRequest(command.user.uid, command.user.gid, name=default_name, argv=tuple(options.argv))
-    for option in options_of(command.name):
+    if not command.release.has(Behaviour.ARGV_HAS_WHOLE_COMMAND):
+        request.argv = request.argv[: _OLD_ARGV_LENGTHS[command.name]]
+    for option in options_of(command.name, command.release):
         if option.field and option.slot in values:
             request.set(option.field, values[option.slot])
             request.typed[option.field] = options.typed.get(option.slot, "")
@@ -70,8 +76,9 @@ def build_request(command: CommandInvocation, options: ParsedOptions, default_na
         for field in ("std_in", "std_out", "std_err"):
             if path := values.get(_OPTIONS_BY_FIELD[field][0]):
                 request.set(field, path if path[0] == "/" else f"{request.work_dir}/{path}")
-    for field, value in (_tres_fields(values) | asdict(size)).items():
+    for field, value in (_tres_fields(values, command.release) | asdict(size)).items():
         request.set(field, value)
+    request.set("tres_bind", values.get("tres-bind"))
     _fill_other(request, values)
     if "clusters" not in values:
         _check_gres(command, request)
@@ -82,28 +89,29 @@ def _join_commas(*texts: str | None) -> str | None:
     return ",".join(filter(None, texts)) or None
 
 
-def _gpu_tres(text: object) -> str | None:
-    return _join_commas(*(f"gres/gpu:{item}" for item in split_commas(str(text or ""))))
+def _tres_fields(values: dict[str, Any], release: Release) -> dict[str, str | None]:
+    def gpu_tres(text: object) -> str | None:
+        return _join_commas(*(f"{gres_prefix(release)}gpu:{item}" for item in split_commas(str(text or ""))))
 
-
-def _tres_fields(values: dict[str, Any]) -> dict[str, str | None]:
-    gres = values.get("gres", "")
+    gres, per_task = values.get("gres", ""), values.get("tres-per-task")
+    if not release.has(Behaviour.CPUS_PER_TASK_FILLS_TRES_PER_TASK):
+        per_task = _join_commas(per_task, gpu_tres(values.get("gpus-per-task")))
     return {
-        "cpus_per_tres": _gpu_tres(values.get("cpus-per-gpu")),
-        "mem_per_tres": _gpu_tres(values.get("mem-per-gpu")),
-        "tres_per_job": _gpu_tres(values.get("gpus")),
+        "cpus_per_tres": gpu_tres(values.get("cpus-per-gpu")),
+        "mem_per_tres": gpu_tres(values.get("mem-per-gpu")),
+        "tres_per_job": gpu_tres(values.get("gpus")),
         "tres_per_node": _join_commas(
-            _gpu_tres(values.get("gpus-per-node")), gres if gres.lower() != "none" else ""
+            gpu_tres(values.get("gpus-per-node")), gres if gres.lower() != "none" else ""
         ),
-        "tres_per_socket": _gpu_tres(values.get("gpus-per-socket")),
-        "tres_per_task": values.get("tres-per-task"),
+        "tres_per_socket": gpu_tres(values.get("gpus-per-socket")),
+        "tres_per_task": per_task,
     }
 
 
 def _check_gres(command: CommandInvocation, request: JobRequest) -> None:
     known = split_commas(command.controller.conf.get("GresTypes"))
     try:
-        apply_gres(request, lambda name: name in known or command.controller.state == "down")
+        apply_gres(request, lambda name: name in known or command.controller.state == "down", command.release)
     except InvalidGresRequest as error:
         command.fail(*filter(None, (error.detail, str(error))))
 

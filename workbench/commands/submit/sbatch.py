@@ -24,7 +24,7 @@ def main(command: CommandInvocation) -> None:
             script = batch_script.with_directives(script, submission.read_bbf(command, values["bbf"]))
         request.script = script
         request.std_in = request.std_in or "/dev/null"
-        request.environment = batch_environment(command, values)
+        request.environment = batch_environment(command, values, request.name)
         if "test-only" in values:
             raise submission.test_only_exit(command, request)
         job = submission.submit(command, request, "Batch job submission failed")

@@ -4,6 +4,7 @@ from typing import Any
 
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.submit.input_variables import slurm_variable
+from workbench.slurm.releases import Behaviour
 from workbench.util.text import split_commas
 
 # sbatch passes each of these options in a variable with the option's name, such as SLURM_CPUS_PER_TASK.
@@ -26,7 +27,9 @@ def exported_environment(environment: dict[str, str], export: str | None) -> dic
     return kept | {name: value for name, equals, value in (item.partition("=") for item in items) if equals}
 
 
-def batch_environment(command: CommandInvocation, values: dict[str, Any]) -> dict[str, str]:
+def batch_environment(
+    command: CommandInvocation, values: dict[str, Any], job_name: str | None
+) -> dict[str, str]:
     """Return `job_desc.environment`: the exported variables, and those that sbatch adds."""
     export = values.get("export")
     environment = exported_environment(command.environment, export)
@@ -40,6 +43,7 @@ def batch_environment(command: CommandInvocation, values: dict[str, Any]) -> dic
         "SLURM_SUBMIT_DIR": command.process.cwd,
         "SLURM_SUBMIT_HOST": command.process.host,
         "SLURM_GET_USER_ENV": 1 if "get-user-env" in values or mode not in ("ALL", "NIL") else None,
+        "SLURM_JOB_NAME": None if command.release.has(Behaviour.ENVIRONMENT_LACKS_JOB_NAME) else job_name,
         "SLURM_JOB_DEPENDENCY": values.get("dependency"),
         "SLURM_NPROCS": values.get("ntasks"),
         "SLURM_DISTRIBUTION": method or None,

@@ -5,6 +5,7 @@ from workbench.commands.submit.parsed_options import EARLY_OPTIONS, ParsedOption
 from workbench.lua.runtime.values import LuaValue
 from workbench.plugins.cli_filter.hooks import BY_NAME, PRE_SUBMIT
 from workbench.plugins.common.call_scope import CallScope
+from workbench.slurm.releases import Behaviour
 from workbench.util.problems import RuleId
 
 _NAMES = tuple(field.name for field in PRE_SUBMIT.params[0].fields)
@@ -25,7 +26,8 @@ class OptionsProxy:
             case "type":
                 return self._options.command
             case "argv":
-                return self._options.argv
+                is_whole = self._options.release.has(Behaviour.ARGV_HAS_WHOLE_COMMAND)
+                return self._options.argv if is_whole or self._options.command != "salloc" else []
             case "spank" | "spank_job_env":
                 return []
         return self._options.text(name)
@@ -81,7 +83,7 @@ class OptionsProxy:
 
     def _report_ignored(self, name: str) -> None:
         command = self._options.command
-        if name not in BY_NAME:
+        if name not in BY_NAME or not self._options.release.has_name("options", name):
             self._scope.note_unknown_write("options", name)
         elif name in EARLY_OPTIONS and self._options.early_pass_done:
             # Report nothing if slurm_cli_setup_defaults already made the same write in the early pass.

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 from workbench.cluster.model.request import JobRequest
-from workbench.commands.parsing.value_types import with_gres_prefix
 from workbench.host.process import Log
 from workbench.lua.runtime.errors import ProcessCrash
 from workbench.lua.runtime.values import LuaValue, Proxy
@@ -14,6 +13,7 @@ from workbench.plugins.common.job_record import as_lua_float
 from workbench.project.settings import CONTROLLER_HOST, User
 from workbench.slurm.constants import NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64
 from workbench.slurm.releases import Behaviour
+from workbench.slurm.tres import prepend_gres_prefix
 from workbench.util.problems import RuleId
 
 _ALIASES = {
@@ -88,7 +88,9 @@ class JobDesc:
         before = self.get(target)
         if field.is_text:
             text = value.check_text(3)
-            self._request.set(target, (with_gres_prefix(text) if name == "gres" else text) or None)
+            self._request.set(
+                target, prepend_gres_prefix(text, self._release) if text and name == "gres" else text or None
+            )
         else:
             self._set_number(target, field.value_type, value.check_number(3))
         self._scope.note_write(target, before)

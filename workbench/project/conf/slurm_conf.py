@@ -58,6 +58,7 @@ def read_slurm_conf(files: Mapping[str, bytes]) -> SlurmConf:
         values=values,
         ignored_keys=tuple(ignored.values()),
         notes=tuple(notes),
+        default_keys=frozenset(dict(DEFAULTS).keys() - pairs.keys()),
     )
 
 

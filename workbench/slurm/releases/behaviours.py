@@ -112,6 +112,12 @@ class Behaviour(Enum):
         _FILTER,
         ("uid", "gid"),
     )
+    TASKS_PER_CORE_MUST_FIT_THREADS = BehaviourChange(
+        "23.02",
+        "The command accepts an `--ntasks-per-core` that is larger than `--threads-per-core`.",
+        "The command refuses an `--ntasks-per-core` that is larger than `--threads-per-core`.",
+        "Do not request more tasks than threads for a core.",
+    )
     BURST_BUFFER_HOOKS_GET_JOB_INFO = BehaviourChange(
         "23.02",
         "No burst buffer hook receives `job_info`, and only `slurm_bb_setup` receives `uid` and `gid`.",
@@ -345,6 +351,19 @@ class Behaviour(Enum):
             ("slurm_job_submit", "on_error", _ACCEPTED_AFTER_ERROR),
             ("slurm_job_modify", "on_error", _ACCEPTED_AFTER_ERROR),
         ),
+    )
+    GPUS_PER_NODE_EXCLUDES_GRES = BehaviourChange(
+        "26.05",
+        "A job can have both `--gpus-per-node` and `--gres=gpu`, and `tres_per_node` then has two GPU items.",
+        "The command refuses `--gpus-per-node` together with `--gres=gpu`.",
+        "Do not add one of these options in cli_filter if the user gave the other.",
+        _FILTER,
+    )
+    SEGMENT_MUST_DIVIDE_NODES = BehaviourChange(
+        "26.05",
+        "The command does not compare `--segment` with the node count.",
+        "The command refuses a `--segment` that does not divide the node count, so job_submit is not called.",
+        "Request a multiple of the segment size.",
     )
     UPDATE_SEGMENT_SIZE_IS_UNSET = BehaviourChange(
         "26.11",
