@@ -1,23 +1,67 @@
 """Generates the manual's reference tables from the plugin declarations.
 
 A table starts at `<!-- generated: hooks KIND -->` or `<!-- generated: fields KIND -->`, and ends at
-`<!-- end -->`.
+`<!-- end -->`. `<!-- generated: release changes -->` starts the list of what each release changed.
 """
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from workbench.reports.describe import field_description
+from workbench.slurm.codes import codes_by_name
 from workbench.slurm.declarations import EVIDENCE_TEXTS, Field, Hook, PluginDeclaration, hook_changes
-from workbench.slurm.releases import availability
+from workbench.slurm.releases import RELEASES, Behaviour, Release, availability, varying_names
 
 _BLOCK = re.compile(r"^(<!-- generated: (\w+) (\w+) -->\n).*?^(<!-- end -->)$", re.M | re.S)
+_NAME_PATTERNS = {
+    "plugin": "the plugin {}/lua",
+    "hook": "`{}`",
+    **{record: f"`{record}.{{}}`" for record in ("job_desc", "job_rec", "part_list", "job_info", "slurm")},
+    "slurm in burst_buffer": "`slurm.{}` in burst_buffer/lua",
+    "options": "`--{}`",
+}
+_MAX_LISTED_CODES = 5
 
 
 def refresh_tables(page: str, declarations: Iterable[PluginDeclaration]) -> str:
     by_kind = {declaration.kind: declaration for declaration in declarations}
     tables = {"hooks": hook_table, "fields": field_table}
-    return _BLOCK.sub(lambda block: f"{block[1]}{tables[block[2]](by_kind[block[3]])}{block[4]}", page)
+
+    def content(table: str, kind: str) -> str:
+        return release_changes() if table == "release" else tables[table](by_kind[kind])
+
+    return _BLOCK.sub(lambda block: f"{block[1]}{content(block[2], block[3])}{block[4]}", page)
+
+
+def release_changes() -> str:
+    """Return a section for each release, with the behaviours and names that it changed."""
+    sections = []
+    for before, release in pairwise(RELEASES):
+        rows = (
+            (change.before, change.after, change.fix)
+            for change in (behaviour.value for behaviour in Behaviour)
+            if change.release == release.name
+        )
+        names = (("Added", _new_names(before, release)), ("Removed", _new_names(release, before)))
+        lists = "".join(f"\n{verb}: {', '.join(changed)}.\n" for verb, changed in names if changed)
+        table = _table(("Before", f"From {release}", "What works on both"), rows)
+        sections.append(f"\n### {release}\n\n{table}{lists}")
+    return "".join(sections) + "\n"
+
+
+def _new_names(first: Release, second: Release) -> list[str]:
+    """Return the names that the second release has and the first lacks. Error codes are only counted."""
+    codes = varying_names("error").keys() | codes_by_name().keys()
+    names = [
+        pattern.format(name)
+        for table, pattern in _NAME_PATTERNS.items()
+        for name in sorted(first.missing_names(table) - second.missing_names(table) - codes)
+    ]
+    new_codes = (first.missing_names("slurm") - second.missing_names("slurm")) & codes
+    if len(new_codes) > _MAX_LISTED_CODES:
+        return [*names, f"{len(new_codes)} error names in `slurm`"]
+    return [*names, *(f"`slurm.{name}`" for name in sorted(new_codes))]
 
 
 def hook_table(declaration: PluginDeclaration) -> str:

@@ -38,7 +38,7 @@ def submit(command: CommandInvocation, request: JobRequest, error_prefix: str) -
         try:
             return _send_request(command, request, test_only=False)
         except SlurmError as error:
-            # The newest release's names apply, because older ones retry after the same numbers.
+            # These are the default release's names. Other releases retry after the same numbers.
             notice = _RETRY_NOTICES.get(
                 "EAGAIN" if error.code == ERROR_NUMBERS["EAGAIN"] else code_name(error.code) or ""
             )

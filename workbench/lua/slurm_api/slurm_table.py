@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.slurm.codes import code_text, codes_by_name
 from workbench.slurm.declarations import Field, PluginDeclaration
-from workbench.slurm.releases import DEFAULT_RELEASE, Release, availability, slurm_table_of
+from workbench.slurm.releases import DEFAULT_RELEASE, Behaviour, Release, availability, slurm_table_of
 from workbench.slurm.tables import slurm_table
 
 _FORMAT_NOTE = "The arguments are passed to `string.format`, but a trailing nil is dropped."
@@ -35,6 +35,8 @@ HELPER_FUNCTIONS = {
 def constants(release: Release = DEFAULT_RELEASE) -> dict[str, float]:
     """Return the numeric constants. They are floats, because Slurm pushes them as floats."""
     codes = {name: float(code) for name, code in codes_by_name(release).items()}
+    if not release.has(Behaviour.ALL_ERROR_NAMES):  # A code that only this release has was never named here.
+        codes = {name: code for name, code in codes.items() if name in codes_by_name()}
     numbers = codes | {name: float(value) for name, value, _ in slurm_table("constants")}
     return {name: number for name, number in numbers.items() if release.has_name("slurm", name)}
 
