@@ -94,7 +94,7 @@ def test_scancel_cancels_only_the_selected_jobs(busy_terminal, line, remaining):
     [
         ("update JobId=1 TimeLimit=+5", "job 1", "TimeLimit=00:15:00"),
         ("update job=1 timelimit-=5", "job=1", "TimeLimit=00:05:00"),
-        ("update JobId=1 TimeLimit=-1", "job 1", "TimeLimit=UNLIMITED"),
+        ("update JobId=1 TimeLimit=-1", "job 1", "TimeLimit=00:09:00"),
         ("update JobName=other Comment='a b' NumNodes=2", "job 2", "NumNodes=2-2"),
         ("hold 2", "job 2", "Reason=JobHeldAdmin"),
         ("uhold 2", "job 2", "Reason=JobHeldUser"),
@@ -125,7 +125,7 @@ def test_a_change_is_visible_in_a_later_query(busy_terminal, change, query, text
         ("scancel -s BOGUS 1", 1, "Unknown job signal: BOGUS"),
         ("squeue -j 99", 1, "slurm_load_jobs error: Invalid job id specified"),
         ("scontrol hold 2", 1, "Invalid user id for job 2\nslurm_suspend error:Invalid user id"),
-        ("scontrol requeue 3", 1, "Job is pending execution for job 3"),
+        ("scontrol requeue 3", 1, "3_[1-3]: Job is pending execution"),
         ("scontrol update JobId=1 TimeLimit=20", 1, "Access/permission denied for job 1"),
         (
             "scontrol update JobId=1 Foo=1",
@@ -157,7 +157,6 @@ def test_an_invalid_command_fails_with_slurms_error(busy_terminal, line, status,
         ("scontrol top 1", 1),
         ("scontrol show topology", 1),
         ("scontrol update NodeName=n1 Weight=2", 1),
-        ("scontrol update JobId=3 MailUser=x", 0),
         ("sacctmgr add user carol", 1),
     ],
 )

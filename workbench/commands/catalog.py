@@ -10,7 +10,7 @@ from workbench.cluster.cluster import Cluster
 from workbench.commands import pam_slurm_adopt, sacctmgr, scancel
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.parsing.command_line import Flag, FlagSet
-from workbench.commands.scontrol import scontrol, show, update, update_job
+from workbench.commands.scontrol import job_keys, scontrol, show, update
 from workbench.commands.sinfo import sinfo
 from workbench.commands.squeue import squeue
 from workbench.commands.submit import salloc, sbatch, srun
@@ -41,7 +41,7 @@ COMMANDS = {
     "pam_slurm_adopt": CommandInfo(pam_slurm_adopt.main, pam_slurm_adopt.FLAGS),
 }
 _UPDATE_KEYS = {
-    "jobid": ("JobId", *(key for key, *_ in update_job.JOB_KEYS)),
+    "jobid": tuple(key.name for key in job_keys.JOB_KEYS),
     **{keys[0].lower(): keys for keys in (update.NODE_KEYS, update.PARTITION_KEYS, update.HRES_KEYS)},
 }
 

@@ -90,10 +90,11 @@ def failing(function, results='1, "why"'):
         has("T job_teardown 1 true;"),
     ),
     case(
-        "pre_run requeues even with --no-requeue, and its fourth failure holds",
+        "pre_run requeues even with --no-requeue, each update retries it, and its fourth failure holds",
         failing("pre_run"),
         run("sbatch --no-requeue job.sh"),
-        sleep(900),
+        *[sleep(200), run("scontrol update JobId=1 Comment=again")] * 3,
+        sleep(200),
         count("T pre_run 1;", 4),
         count("T job_teardown 1 true;", 4),
         shows("JobState=PENDING", "Priority=0", "Restarts=0", " burst_buffer/lua: pre_run: why"),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
+from workbench.cluster.model.dependency import NO_DEPENDENCIES, DependencyList
 from workbench.cluster.model.licenses import NO_LICENSES, LicenseCharge, LicenseRequest
 from workbench.cluster.model.node import Node
 from workbench.cluster.model.request import JobRequest, ResourceRequirements
@@ -20,6 +21,14 @@ if TYPE_CHECKING:
 MAX_JOBS = 1_000_000
 YEAR_S = 365 * 24 * 3600
 _STILL_RUNNING = Cause("the job has not ended")
+
+
+class TresAmounts(Struct, frozen=True):
+    """The total CPUs, memory and nodes that a job requests."""
+
+    cpus: int
+    memory_mb: int
+    nodes: int
 
 
 class NodeAllocation(Struct, eq=False):
@@ -57,6 +66,7 @@ class Allocation(Struct, eq=False):
     steps: list[Step] = field(default_factory=list)
     environment: dict[str, str] = field(default_factory=dict)  # The variables that plugins have added.
     plugin_data: dict[str, object] = field(default_factory=dict)
+    removed_shares: dict[str, NodeAllocation] = field(default_factory=dict)  # Lost when the job was shrunk.
 
     @property
     def end_time(self) -> int:
@@ -74,9 +84,13 @@ class Allocation(Struct, eq=False):
     def batch_host(self) -> str:
         return next(iter(self.by_node))
 
+    def share_of(self, node: str) -> NodeAllocation:
+        """Return the job's share of a node that it has, or had before it was shrunk."""
+        return self.by_node.get(node) or self.removed_shares[node]
+
     def memory_limit_mb(self, node: str) -> int:
         """Return the job's memory limit on a node, even if the scheduler does not track memory."""
-        share, needs = self.by_node[node], self.job.requirements
+        share, needs = self.share_of(node), self.job.requirements
         requested = needs.memory_per_node or needs.memory_per_cpu * share.cpus
         return share.memory_mb or requested or share.node.conf.memory_mb
 
@@ -102,13 +116,16 @@ class Job(Struct, eq=False):
     too_few_nodes: bool = False  # Copied from the most recent `Veto`.
     estimated_nodes: int = 0  # The node count that the test at submission selected. It is 0 for a held job.
     priority: int = 1
+    priority_is_fixed: bool = False  # The priority was set directly, so slurmctld does not recompute it.
     restarts: int = 0
     launch_failures: int = 0
     exit_status: int = 0  # A wait status.
     # In minutes. If none is requested or configured, it is None until the start.
     time_limit: int | None = None
-    begin_time: int = 0
-    eligible_time: int = 0
+    time_limit_set_by_operator: bool = False  # The partition's MaxTime then does not apply.
+    begin_time: int = 0  # The earliest start. Without --begin, it is the time when the job became eligible.
+    accrue_time: int = 0
+    resize_time: int = 0
     start_time: int = 0
     end_time: int = 0
     suspend_time: int = 0
@@ -117,7 +134,10 @@ class Job(Struct, eq=False):
     backfilled: bool = False
     has_user_name: bool = False  # slurmctld looks up the owner's name when it launches prologs at allocation.
     system_comment: str = ""
-    dependency: str = ""  # The dependencies that are not satisfied yet.
+    failed_node: str = ""
+    dependency: DependencyList = NO_DEPENDENCIES
+    updated_amounts: TresAmounts | None = None  # ReqTRES, which after an update can differ from the request.
+    het_job_id: int = 0
     array_job_id: int = 0
     array_task_id: int | None = None
     # The array tasks that have no record of their own yet.
@@ -176,6 +196,11 @@ class Job(Struct, eq=False):
     def defer_until(self, unix_time: int) -> None:
         """Keep the job from starting before that time."""
         self.begin_time = max(self.begin_time, unix_time)
+
+    def forget_past_begin_time(self, now: int) -> None:
+        """Make the job count as eligible only from the next time when the scheduler finds it so."""
+        if self.begin_time < now:
+            self.begin_time = 0
 
     def add_system_comment(self, line: str) -> None:
         """Append a line to the system comment, unless that already has Slurm's limit of 1024 characters."""

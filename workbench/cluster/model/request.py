@@ -1,8 +1,10 @@
 """The requests that commands send to the controller, and the error with which it rejects one."""
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from workbench.slurm.codes import code_text, codes_by_name
+from workbench.slurm.constants import INFINITE
 from workbench.slurm.releases import DEFAULT_RELEASE, Release
 
 # These errors mean that the controller was down or too busy to respond.
@@ -91,6 +93,14 @@ class JobRequest(Struct, eq=False):
             self.other.pop(name, None)
         else:
             self.other[name] = value
+
+    def copy(self) -> "JobRequest":
+        return replace(self, other=dict(self.other))
+
+    @property
+    def computed_priority(self) -> int:
+        """The priority that slurmctld computes for the job. All priority weights count as 0."""
+        return min(max(1, (self.number("site_factor") or 0) - (self.nice or 0)), INFINITE)
 
     def has_flag(self, flag: int) -> bool:
         return bool((self.number("bitflags") or 0) & flag)

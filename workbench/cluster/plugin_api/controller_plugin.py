@@ -116,6 +116,9 @@ class Plugin(NodePlugin):
     def ended(self, job: Job, requeued: bool) -> None:
         """Called when the job has its final state or is being requeued, before its epilogs run."""
 
+    def resizing(self, job: Job) -> None:
+        """Called just before a running job loses some of its nodes."""
+
     def deallocating(self, alloc: Allocation) -> None:
         """Called just before the nodes are told to end the job.
 

@@ -133,6 +133,7 @@ def create_job(
     job.begin_time = request.begin_time or 0
     job.time_limit = request.time_limit
     job.priority = _initial_priority(request)
+    job.priority_is_fixed = bool(request.priority)
     if array[0]:
         job.array_job_id, (job.array_tasks, job.array_limit) = job.id, array
     return job
@@ -208,9 +209,7 @@ def _check_reservation(controller: Controller, request: JobRequest, user: User) 
 def _initial_priority(request: JobRequest) -> int:
     if request.priority == INFINITE:
         request.priority = None
-    if request.priority is not None:
-        return request.priority
-    return min(max(1, (request.number("site_factor") or 0) - (request.nice or 0)), INFINITE)
+    return request.computed_priority if request.priority is None else request.priority
 
 
 def _enqueue(controller: Controller, job: Job) -> None:

@@ -44,6 +44,10 @@ def check_text_fields(controller: Controller, request: JobRequest, messages: lis
         messages.append("task count required for arbitrary distribution")
         raise SlurmError("ESLURM_BAD_TASK_COUNT")
     check_features(request, conf, controller.nodes)
+    check_lengths(conf, request)
+
+
+def check_lengths(conf: SlurmConf, request: JobRequest) -> None:
     limits = _MAX_LENGTHS | {"script": _scheduler_number(conf, "max_script_size", _DEFAULT_MAX_SCRIPT_SIZE)}
     for name, limit in limits.items():
         if len((request.text(name) or "").encode(errors="replace")) > limit:
@@ -114,6 +118,10 @@ def check_tres(conf: SlurmConf, request: JobRequest) -> None:
     if conf.get("SelectType").lower().endswith("linear") and _needs_cons_tres(request):
         raise SlurmError("ESLURM_UNSUPPORTED_GRES")
     requested_gres(request, conf)
+    check_tres_names(conf, request)
+
+
+def check_tres_names(conf: SlurmConf, request: JobRequest) -> None:
     try:
         known = all(
             _is_known(conf, item)
@@ -156,6 +164,10 @@ def check_node_counts(request: JobRequest) -> None:
             raise SlurmError("ESLURM_BAD_TASK_COUNT")
 
 
+def max_switch_wait(conf: SlurmConf) -> int:
+    return _scheduler_number(conf, "max_switch_wait", _DEFAULT_MAX_SWITCH_WAIT_S)
+
+
 def normalise_fields(controller: Controller, request: JobRequest) -> None:
     """Change the fields of an accepted request to the values that Slurm stores in the job's record."""
     conf = controller.conf
@@ -169,7 +181,7 @@ def normalise_fields(controller: Controller, request: JobRequest) -> None:
     if conf.get("AllowSpecResourcesUsage").lower() not in ("yes", "true", "1"):
         request.set("core_spec", None)
         request.set("thread_spec", None)
-    longest_wait = _scheduler_number(conf, "max_switch_wait", _DEFAULT_MAX_SWITCH_WAIT_S)
+    longest_wait = max_switch_wait(conf)
     wait = request.number("wait4switch")
     wait = longest_wait if wait is None else min(wait, longest_wait)
     request.set("wait4switch", None if request.number("req_switch") is None else wait)

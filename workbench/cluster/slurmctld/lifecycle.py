@@ -28,7 +28,9 @@ def start_job(
     """Give the job the chosen nodes and licenses, unless a plugin vetoes that."""
     shares = {share.node.name: share for share in chosen}
     mask = controller.nodes.mask(shares)
-    minutes = min(job.time_limit or partition.conf.max_minutes, partition.conf.max_minutes)
+    minutes = partition.conf.max_minutes
+    if job.time_limit is not None and (job.time_limit < minutes or job.time_limit_set_by_operator):
+        minutes = job.time_limit
     charges = [controller.resources.plan_charge(demand, mask) for demand in demands]
     now = controller.now
     alloc = Allocation(
@@ -88,6 +90,27 @@ def adjust_node_usage(controller: Controller, alloc: Allocation, share: NodeAllo
     node.memory_used += sign * share.memory_mb
     node.gres_used.update({key: sign * count for key, count in share.gres.items()})
     controller.nodes.refresh(node)
+
+
+def remove_nodes(controller: Controller, alloc: Allocation, names: list[str], cause: Cause) -> None:
+    """Take nodes from a running job. They are free at once, even while its epilog still runs there."""
+    job = alloc.job
+    job.resize_time = controller.now
+    for plugin in controller.plugins:
+        plugin.resizing(job)
+    if any(demand.name not in controller.conf.licenses for demand in job.licenses.demands):
+        controller.report_not_modelled(
+            f"Job {job.id} keeps all of its hierarchical resources after it is made smaller. The counts of "
+            "the layers, and the arguments of later hres hooks for this job, may differ from Slurm's."
+        )
+    for name in names:
+        share = alloc.removed_shares[name] = alloc.by_node.pop(name)
+        if job.state == JobState.SUSPENDED:
+            share.node.cpus_used += share.cpus  # The suspension has already freed them.
+        adjust_node_usage(controller, alloc, share, -1)
+        controller.slurmds.abort(alloc, share)
+    alloc.nodes, job.sluid = compress(list(alloc.by_node)), controller.new_sluid()
+    controller.record_job(job, cause)
 
 
 def begin_preparation(job: Job) -> None:
@@ -385,8 +408,8 @@ def _release(controller: Controller, alloc: Allocation) -> None:
 def _return_to_queue(controller: Controller, job: Job) -> None:
     delay = controller.conf.options("SchedulerParameters").get("requeue_delay", "")
     job.begin_time = controller.now + (int(delay) if delay.isdecimal() else 120) + 1
-    job.allocation, job.sluid = None, controller.new_sluid()
-    job.submit_time, job.eligible_time, job.start_time, job.end_time = controller.now, 0, 0, 0
+    job.allocation, job.sluid, job.failed_node = None, controller.new_sluid(), ""
+    job.submit_time, job.accrue_time, job.start_time, job.end_time = controller.now, 0, 0, 0
     controller.queue.add(job)
     revalidate(controller, job)
 

@@ -2,31 +2,11 @@
 
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.licenses import NO_LICENSES, InvalidLicenseRequest, LicenseRequest
-from workbench.cluster.model.node import Partition
-from workbench.cluster.model.request import JobRequest, ResourceRequirements, SlurmError
+from workbench.cluster.model.request import SlurmError
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.cluster.slurmctld.features import check_features
-from workbench.cluster.slurmctld.partition_checks import check_partitions, resolve_partitions
 from workbench.cluster.slurmctld.requirements import requirements_of
-from workbench.project.settings import User
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
-
-
-def first_usable_partition(
-    controller: Controller, request: JobRequest, user: User, messages: list[str]
-) -> Partition:
-    """Return the first partition of an updated request, after checking the request against all of them."""
-    partitions = resolve_partitions(controller, request, messages)
-    check_partitions(controller, request, user, partitions)
-    return partitions[0]
-
-
-def checked_requirements(
-    controller: Controller, request: JobRequest, partition: Partition
-) -> ResourceRequirements:
-    check_features(request, controller.conf, controller.nodes)
-    return requirements_of(request, controller.conf, partition.conf, controller.nodes)
 
 
 def _validate_licenses(controller: Controller, text: str, job: Job | None) -> LicenseRequest | Cause:

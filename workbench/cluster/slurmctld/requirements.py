@@ -22,9 +22,9 @@ from workbench.cluster.slurmctld.memory_limits import (
 )
 from workbench.project.settings import PartitionConf, SlurmConf
 from workbench.slurm.hostlist import BadHostlist, expand
+from workbench.slurm.job_flags import JobFlag
 from workbench.util.text import split_commas
 
-_SPREAD_JOB = 1 << 8
 _USE_MIN_NODES = 1 << 9
 
 
@@ -36,9 +36,8 @@ def requirements_of(
     tasks, per_node = request.num_tasks or None, request.ntasks_per_node or None
     per_task, overcommit = request.cpus_per_task or 1, bool(request.number("overcommit"))
     min_nodes = request.min_nodes or max(1, required.bit_count())
-    spreads = bool(tasks) and request.has_flag(_SPREAD_JOB)
+    spreads = bool(tasks) and request.has_flag(JobFlag.SPREAD_JOB)
     default_max_nodes = min(tasks or 0, len(nodes.by_name)) if spreads else tasks or 0
-    task_cpus = per_task * (per_node if per_node and (tasks or 0) > 1 and not overcommit else 1)
     memory_per_node, memory_per_cpu = requested_memory(request, conf, partition)
     selection = partition.values.get("selecttypeparameters") or conf.get(
         "SelectTypeParameters", "Core_Memory"
@@ -51,7 +50,7 @@ def requirements_of(
         tasks=tasks,
         tasks_per_node=per_node,
         cpus_per_task=per_task,
-        cpus_per_node=max(request.pn_min_cpus or 1, task_cpus),
+        cpus_per_node=min_cpus_per_node(request),
         memory_per_node=memory_per_node,
         memory_per_cpu=memory_per_cpu,
         counts_memory="memory" in selection.lower(),
@@ -71,6 +70,13 @@ def requirements_of(
         arbitrary_tasks=Counter(expand(request.req_nodes or "")) if is_arbitrary(request) else {},
     )
     return apply_memory_limit(needs, conf, partition, nodes)
+
+
+def min_cpus_per_node(request: JobRequest) -> int:
+    """Return `pn_min_cpus`, raised so that the tasks of one node fit."""
+    several_tasks = (request.num_tasks or 0) > 1 and not request.number("overcommit")
+    tasks = (request.ntasks_per_node or 1) if several_tasks else 1
+    return max(request.pn_min_cpus or 1, tasks * (request.cpus_per_task or 1))
 
 
 def is_arbitrary(request: JobRequest) -> bool:

@@ -46,6 +46,9 @@ class SlurmdRpc(Protocol):
     def terminate(self, alloc: Allocation) -> None:
         """End the job's steps, and run its epilog on each node."""
 
+    def abort(self, alloc: Allocation, share: NodeAllocation) -> None:
+        """Kill the job's steps on a node that it has lost, and run the epilog there without a reply."""
+
     def stop_waiting_for_epilog(self, alloc: Allocation, share: NodeAllocation) -> None:
         """Let the job end without the result of its epilog on a node that is DOWN."""
 

@@ -123,7 +123,7 @@ class NodeDaemons:
     def start_step(self, step: Step) -> None:
         step.launch_sent = True
         for name in step.tasks:
-            share = step.allocation.by_node[name]
+            share = step.allocation.share_of(name)
             if share.node in self.runtime.powered_off:
                 self._close_step(step, name)
             elif share.node in self.runtime.without_slurmd and step.numbered:
@@ -196,7 +196,7 @@ class NodeDaemons:
                 step.deliver_fatal_signal(name, signal)
 
         for name in step.tasks:
-            self._handle_request(step.allocation, step.allocation.by_node[name].node, partial(deliver, name))
+            self._handle_request(step.allocation, step.allocation.share_of(name).node, partial(deliver, name))
 
     def suspend(self, alloc: Allocation, suspended: bool) -> None:
         for step in alloc.steps:
@@ -221,6 +221,12 @@ class NodeDaemons:
             if self.responds(share.node) or not share.node.down:
                 self._handle_request(alloc, share.node, partial(self._terminate, alloc, share), " end")
 
+    def abort(self, alloc: Allocation, share: NodeAllocation) -> None:
+        if alloc.launched and self.responds(share.node):
+            self._handle_request(
+                alloc, share.node, partial(self._end_job_on_node, alloc, share, SIGKILL), " end"
+            )
+
     def stop_waiting_for_epilog(self, alloc: Allocation, share: NodeAllocation) -> None:
         if share.epilog_done:
             return
@@ -233,6 +239,14 @@ class NodeDaemons:
             )
 
     def _terminate(self, alloc: Allocation, share: NodeAllocation) -> None:
+        failure = self._end_job_on_node(alloc, share, SIGCONT, SIGTERM)
+        self._ending_on_down_nodes.pop(share, None)
+        self.controller.post(lambda: lifecycle.epilog_done(self.controller, alloc, share, failure))
+
+    def _end_job_on_node(
+        self, alloc: Allocation, share: NodeAllocation, *signals: int
+    ) -> NodeHookFailure | None:
+        """Send the signals to the job's steps, wait for them to end, and run the epilog."""
         name, progress = share.node.name, self.runtime.progress(share.node)
         share.terminating = True
         if not share.prolog:
@@ -244,8 +258,8 @@ class NodeDaemons:
 
         for step in steps_here():
             if stepd := self._stepd(step, name):
-                stepd.signal(SIGCONT, SIGTERM)
-            step.deliver_fatal_signal(name, SIGTERM)
+                stepd.signal(*signals)
+            step.deliver_fatal_signal(name, signals[-1])
         if not progress.wait_until(
             lambda: not steps_here(), self.controller.conf.number("KillWait", 30) * SECOND
         ):
@@ -255,11 +269,9 @@ class NodeDaemons:
                     stepd.kill_tasks(SIGKILL)
             progress.wait_until(lambda: not steps_here())
         process = self._job_process(alloc, share)
-        failure = _run_job_hooks(
+        return _run_job_hooks(
             process, (plugin.job_epilog(alloc, process) for plugin in reversed(self.controller.plugins))
         )
-        self._ending_on_down_nodes.pop(share, None)
-        self.controller.post(lambda: lifecycle.epilog_done(self.controller, alloc, share, failure))
 
     def responds(self, node: Node) -> bool:
         return node not in self.runtime.powered_off and node not in self.runtime.without_slurmd

@@ -5,11 +5,12 @@ from collections.abc import Iterable
 
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.node import Node
+from workbench.cluster.slurmctld import job_counts
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.commands.parsing.value_types import format_size
 from workbench.slurm.constants import INFINITE, NO_VAL
 from workbench.slurm.hostlist import compress
-from workbench.slurm.states import JobReason, JobState
+from workbench.slurm.states import JobState
 
 NULL = "(null)"
 
@@ -34,7 +35,8 @@ def array_tasks(job: Job) -> str:
 def time_limit(controller: Controller, job: Job) -> int:
     """Return the job's time limit in minutes, which defaults to its partition's maximum."""
     partition = controller.partitions.get(job.partitions[0])
-    return job.time_limit or (partition.conf.max_minutes if partition else INFINITE)
+    default = partition.conf.max_minutes if partition else INFINITE
+    return default if job.time_limit is None else job.time_limit
 
 
 def time_used(controller: Controller, job: Job) -> int:
@@ -59,44 +61,38 @@ def nodes_of(job: Job) -> str:
     return job.allocation.nodes
 
 
-def node_count(job: Job) -> int:
-    return len(job.allocation.by_node) if job.allocation else job.requirements.min_nodes
+def planned_times(controller: Controller, job: Job) -> tuple[int, int]:
+    """Return the job's start and end time. For a pending job, they are known only if --begin delays it."""
+    if job.state != JobState.PENDING:
+        return job.start_time, job.end_time
+    start = max(job.start_time, controller.now) if job.start_time else job.begin_time
+    if not job.start_time and start <= controller.now:
+        return 0, 0
+    return start, max(job.end_time, start + time_limit(controller, job) * 60 % 2**32)
 
 
-def cpu_count(job: Job) -> int:
-    return job.allocation.cpus if job.allocation else job.requirements.min_cpus
+def accrue_time(job: Job) -> int:
+    """Return the time from which the job gains age priority. The next scheduling pass stores it."""
+    return job.accrue_time or (job.begin_time if job.state == JobState.PENDING else 0)
 
 
-def task_count(job: Job) -> int:
-    return job.requirements.tasks or node_count(job) * (job.requirements.tasks_per_node or 1)
+def qos_of(job: Job) -> str | None:
+    """Without accounting, Slurm shows the requested QOS only while the job is pending."""
+    return job.request.qos if job.state == JobState.PENDING or job.user.accounts or job.user.qos else None
 
 
 def format_tres(cpus: int, memory_mb: int, nodes: int | None) -> str:
-    amounts = {"mem": memory_mb and format_size(memory_mb), "node": nodes}
-    given = (f"{name}={amount}" for name, amount in amounts.items() if amount)
-    return ",".join([f"cpu={cpus}", *given, f"billing={cpus}"])
+    amounts = {"cpu": cpus, "mem": memory_mb and format_size(memory_mb), "node": nodes, "billing": cpus}
+    return ",".join(f"{name}={amount}" for name, amount in amounts.items() if amount)
 
 
 def requested_tres(controller: Controller, job: Job) -> str:
-    return format_tres(
-        job.requirements.min_cpus, requested_memory(controller, job), job.requirements.min_nodes
-    )
-
-
-def requested_memory(controller: Controller, job: Job) -> int:
-    """Return the total memory in MB that the job requests."""
-    requirements, partition = job.requirements, controller.partitions.get(job.partitions[0])
-    if requirements.memory_per_node is None:
-        return requirements.memory_per_cpu * requirements.min_cpus
-    nodes = controller.nodes.members(partition.mask if partition else 0)
-    return (
-        requirements.memory_per_node or next((node.conf.memory_mb for node in nodes), 0)
-    ) * requirements.min_nodes
+    amounts = job_counts.requested_amounts(controller, job)
+    return format_tres(amounts.cpus, amounts.memory_mb, amounts.nodes)
 
 
 def dependency(job: Job) -> str:
-    suffix = "(failed)" if job.reason == JobReason.DEPENDENCY_NEVER_SATISFIED else "(unfulfilled)"
-    return re.sub(r"[^,?]+", rf"\g<0>{suffix}", job.dependency) or NULL
+    return str(job.dependency) or NULL
 
 
 def licenses_allocated(job: Job) -> str:
@@ -108,14 +104,30 @@ def exit_code(wait_status: int) -> str:
     return f"{wait_status >> 8 & 0xFF}:{wait_status & 0x7F}"
 
 
-def output_path(job: Job, pattern: str | None) -> str:
-    """Expand a file name pattern such as `slurm-%j.out`."""
-    request = job.request
-    default = f"{request.work_dir}/slurm-{'%A_%a' if job.array_job_id else '%j'}.out"
+def output_pattern(job: Job) -> str | None:
+    """Return the name of the job's output file, before its `%` patterns are expanded."""
+    default = "slurm-%A_%a.out" if job.array_job_id else "slurm-%j.out"
+    return job.request.std_out or (default if job.batch else None)
+
+
+def expand_path(job: Job, pattern: str | None) -> str:
+    """Expand a file name such as `slurm-%j.out` to an absolute path. A backslash turns the expansion off."""
+    if not pattern:
+        return ""
+    folder = "" if pattern.startswith("/") else f"{(job.request.work_dir or '').removesuffix('/')}/"
+    if "\\" in pattern:
+        return folder + pattern.replace("\\", "")
     task = NO_VAL if job.array_task_id is None else job.array_task_id
-    replacements = {"%": "%", "j": job.id, "A": job.array_job_id or job.id, "a": task}
-    replacements |= {"u": job.user.name, "x": request.name}
-    return re.sub("%([%jAaux])", lambda found: str(replacements[found[1]]), pattern or default)
+    numbers = {"j": job.id, "J": job.id, "A": job.array_job_id or job.id, "a": task, "b": task % 10}
+    numbers |= {"r": job.restarts, "n": 0, "t": 0}
+    texts = {"%": "%", "s": "batch", "S": job.sluid, "u": job.user.name, "x": job.request.name or ""}
+    texts["N"] = job.allocation.batch_host if job.allocation else NULL
+
+    def expand(found: re.Match[str]) -> str:
+        width, letter = min(int(found[1] or 0), 10), found[2]
+        return f"{numbers[letter]:0{width}}" if letter in numbers else texts.get(letter, found[0])
+
+    return folder + re.sub("%([0-9]{0,9})(.)", expand, pattern)
 
 
 def base_state(node: Node) -> str:

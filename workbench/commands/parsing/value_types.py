@@ -14,7 +14,7 @@ MAIL_TYPES = {
     "STAGE_OUT": 256, "TIME_LIMIT_50": 128, "TIME_LIMIT_80": 64, "TIME_LIMIT_90": 32, "TIME_LIMIT": 16,
 }  # fmt: skip
 _ALL_MAIL = 1024 | 1 | 2 | 4 | 8 | 256
-SHARING_MODES = ("exclusive", "oversubscribe", "user", "mcs", "", "topo")  # Indexed by Slurm's code.
+SHARING_MODES = ("exclusive", "oversubscribe", "user", "mcs", "topo")  # Indexed by Slurm's code.
 _INT_MAX = 2**31 - 1
 
 

@@ -6,6 +6,7 @@ from workbench.commands.invocation import CommandInvocation
 from workbench.commands.parsing.command_line import Flag, FlagSet, abbreviates, full_keyword, parse_flag_specs
 from workbench.commands.parsing.job_ids import parse_job_id
 from workbench.commands.scontrol import reservations, show, update, update_job
+from workbench.commands.scontrol.job_changes import change_each_job
 from workbench.slurm.codes import code_text
 from workbench.slurm.constants import INFINITE
 
@@ -91,13 +92,17 @@ def _run_subcommand(command: CommandInvocation, verb: str, flags: dict[str, str]
                 if abbreviates(word, "Incomplete", 4) or word.lower().startswith("state="):
                     command.fail_not_modelled(f"{verb} {word}")
             held = verb == "requeuehold"
-            update_job.change_each_job(
-                command, words, lambda job: job_admin.requeue_job(controller, job, user, hold=held)
+            change_each_job(
+                command,
+                update_job.without_id_key(words),
+                lambda job, *_: job_admin.requeue_job(controller, job, user, hold=held),
             )
         case "suspend" | "resume":
             suspend = verb == "suspend"
-            update_job.change_each_job(
-                command, words, lambda job: job_admin.suspend_job(controller, job, user, suspend=suspend)
+            change_each_job(
+                command,
+                update_job.without_id_key(words),
+                lambda job, *_: job_admin.suspend_job(controller, job, user, suspend=suspend),
             )
         case "reconfigure":
             _reconfigure(command)

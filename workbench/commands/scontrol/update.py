@@ -32,18 +32,18 @@ _OTHER_NODE_STATES = ("NORESP", "CANCEL_REBOOT", "FUTURE", "POWER_DOWN_ASAP", "P
 
 
 def update(command: CommandInvocation, words: list[str]) -> None:
-    for word in words:
-        if "=" not in word:
-            _abort_request(command, f"Invalid input: {word}")
-    pairs = [(key, value) for key, _, value in (word.partition("=") for word in words)]
+    pairs = _split_settings(words)
 
     def has_key(keyword: str, min_length: int) -> bool:
         return any(abbreviates(key, keyword, min_length) for key, _ in pairs)
 
-    if has_key("HRESName", 4) or has_key("LayerName", 5):
+    is_hres = has_key("HRESName", 4) or has_key("LayerName", 5)
+    if not is_hres and (has_key("JobId", 3) or has_key("JobName", 3)):
+        update_job.update(command, words)
+    elif incomplete := [word for word in words if "=" not in word]:
+        _abort_request(command, f"Invalid input: {incomplete[0]}")
+    elif is_hres:
         _update_hres(command, pairs)
-    elif has_key("JobId", 3) or has_key("JobName", 4):
-        update_job.update(command, pairs)
     elif has_key("StepId", 4) or has_key("ReservationName", 5):
         command.fail_not_modelled(f"update {pairs[0][0]}")
     elif has_key("NodeName", 3):
@@ -56,6 +56,13 @@ def update(command: CommandInvocation, words: list[str]) -> None:
             'Input line must include "NodeName", "PartitionName", "Reservation", "JobId", '
             'or "SlurmctldDebug"',
         )
+
+
+def _split_settings(words: list[str]) -> Pairs:
+    """Split `KEY=VALUE` words. A word without `=` is a key, and the next word is its value."""
+    rest = iter(words)
+    parts = (word.partition("=") for word in rest)
+    return [(key, value if equals else next(rest, "")) for key, equals, value in parts]
 
 
 def _abort_request(command: CommandInvocation, text: str) -> NoReturn:

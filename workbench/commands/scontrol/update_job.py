@@ -1,127 +1,148 @@
-"""The scontrol subcommands that change jobs: update, hold, release, requeue, suspend and resume."""
+"""The scontrol subcommands that send a job update to slurmctld: update, hold, uhold and release."""
 
 import re
-from collections.abc import Callable
-
-from msgspec.structs import replace
+from collections.abc import Callable, Iterator
 
 from workbench.cluster.model.job import Job
-from workbench.cluster.model.request import REQUEST_FIELDS, JobRequest, SlurmError
-from workbench.cluster.slurmctld import job_admin
-from workbench.commands.invocation import CommandInvocation
+from workbench.cluster.model.request import JobRequest, SlurmError
+from workbench.cluster.slurmctld.updates.job_update import update_job
+from workbench.commands.invocation import CommandExit, CommandInvocation
 from workbench.commands.output.record_values import time_limit
-from workbench.commands.parsing import value_types as v
-from workbench.commands.parsing.command_line import abbreviates, full_keyword
-from workbench.commands.parsing.job_ids import change_jobs, parse_job_id, split_ids
+from workbench.commands.parsing.command_line import abbreviates
+from workbench.commands.parsing.job_ids import JobSelector, parse_job_id
+from workbench.commands.scontrol.job_changes import change_each_job
+from workbench.commands.scontrol.job_keys import NAMES_IN_ERRORS, Fields, InvalidValue, JobKey, find_key
 from workbench.slurm.constants import INFINITE
+from workbench.slurm.job_flags import JobFlag
 
-_YES_NO = v.ValueType(lambda text, _now: int(v.one_of("yes", "no", "1", "0").read(text, 0) in ("yes", "1")))
-# For each key: the length of its shortest abbreviation, the job_desc field that it sets, and its type.
-JOB_KEYS = (
-    ("AdminComment", 6, "admin_comment", v.TEXT),
-    ("Comment", 3, "comment", v.TEXT),
-    ("Extra", 3, "extra", v.TEXT),
-    ("TimeLimit", 5, "time_limit", v.MINUTES),
-    ("TimeMin", 5, "time_min", v.MINUTES),
-    ("Priority", 2, "priority", v.NUMBER),
-    ("Nice", 2, "nice", v.NICE),
-    ("CPUsPerTask", 9, "cpus_per_task", v.COUNT),
-    ("NumCPUs", 6, "min_cpus", v.COUNT),
-    ("NumTasks", 8, "num_tasks", v.COUNT),
-    ("Requeue", 4, "requeue", v.NUMBER),
-    ("NumNodes", 8, "min_nodes", v.NODE_RANGE),
-    ("ReqNodes", 8, "min_nodes", v.NODE_RANGE),
-    ("TasksPerNode", 2, "ntasks_per_node", v.COUNT),
-    ("MinCPUsNode", 4, "pn_min_cpus", v.COUNT),
-    ("MinMemoryNode", 10, "min_mem_per_node", v.MEGABYTES),
-    ("MinMemoryCPU", 10, "min_mem_per_cpu", v.MEGABYTES),
-    ("MinTmpDiskNode", 5, "pn_min_tmp_disk", v.MEGABYTES),
-    ("Partition", 2, "partition", v.TEXT),
-    ("QOS", 2, "qos", v.TEXT),
-    ("ReservationName", 3, "reservation", v.TEXT),
-    ("Name", 2, "name", v.TEXT),
-    ("JobName", 4, "name", v.TEXT),
-    ("WCKey", 1, "wckey", v.TEXT),
-    ("StdErr", 6, "std_err", v.TEXT),
-    ("StdIn", 5, "std_in", v.TEXT),
-    ("StdOut", 6, "std_out", v.TEXT),
-    ("OverSubscribe", 2, "shared", _YES_NO),
-    ("Shared", 2, "shared", _YES_NO),
-    ("Contiguous", 3, "contiguous", _YES_NO),
-    ("TresPerJob", 8, "tres_per_job", v.TEXT),
-    ("TresPerNode", 8, "tres_per_node", v.TEXT),
-    ("TresPerSocket", 8, "tres_per_socket", v.TEXT),
-    ("TresPerTask", 8, "tres_per_task", v.TEXT),
-    ("ExcNodeList", 3, "exc_nodes", v.TEXT),
-    ("NodeList", 8, "req_nodes", v.TEXT),
-    ("ReqNodeList", 8, "req_nodes", v.TEXT),
-    ("Features", 1, "features", v.TEXT),
-    ("Prefer", 3, "prefer", v.TEXT),
-    ("Gres", 2, "tres_per_node", v.GRES),
-    ("Account", 1, "account", v.TEXT),
-    ("BurstBuffer", 1, "burst_buffer", v.TEXT),
-    ("Dependency", 1, "dependency", v.TEXT),
-    ("Licenses", 1, "licenses", v.TEXT),
-    ("EligibleTime", 2, "begin_time", v.TIMESTAMP),
-    ("StartTime", 2, "begin_time", v.TIMESTAMP),
-    ("Deadline", 3, "deadline", v.TIMESTAMP),
-    ("WorkDir", 2, "work_dir", v.TEXT),
-    ("MailType", 5, "mail_type", v.MAIL_TYPE),
-    ("MailUser", 5, "mail_user", v.TEXT),
-    ("MCSLabel", 4, "mcs_label", v.TEXT),
-)
-_NOT_MODELLED = (
-    "ArrayTaskThrottle Clusters ClusterFeatures CoreSpec CpusPerTres DelayBoot EndTime MemPerTres Reboot "
-    "ReqCores ReqSockets ReqThreads SegmentSize SiteFactor Switches ThreadSpec TresBind TresFreq UserID"
-)
 _NO_GROUP = 99
+_SELECTING_FIELDS = ("job_id", "job_user")  # These select the jobs, and are not sent as changes.
 
 
-def update(command: CommandInvocation, pairs: list[tuple[str, str]]) -> None:
-    ids = [value for key, value in pairs if abbreviates(key, "JobId", 3)]
-    if not ids:  # Without a JobId, JobName selects the jobs.
-        name_pair = next(pair for pair in pairs if abbreviates(pair[0], "JobName", 4))
-        ids, pairs = [f"Name={name_pair[1]}"], [pair for pair in pairs if pair is not name_pair]
+def update(command: CommandInvocation, words: list[str]) -> None:
+    fields: Fields = {}
     request = JobRequest(command.user.uid, _NO_GROUP)
-    direction = 0  # This is 1 for TimeLimit+=N, and -1 for TimeLimit-=N.
-    for key, value in pairs:
-        relative = re.fullmatch(r"(\w+)(?:([-+])=|=([-+])(?!1$))(.*)", f"{key}={value}")
-        if relative and abbreviates(relative[1], "TimeLimit", 5):
-            key, value, direction = relative[1], relative[4], int(f"{relative[2] or relative[3]}1")
-        if not abbreviates(key, "JobId", 3):
-            _set_field(command, request, key, value)
-    if not request.typed:
-        command.print_error("No changes specified")
-        return
-
-    def adjusted(job: Job) -> JobRequest:
-        if not direction:
-            return request
-        limit = time_limit(command.controller, job)
-        if limit == INFINITE or limit + direction * (request.time_limit or 0) <= 0:
-            raise SlurmError("ESLURM_INVALID_TIME_LIMIT")
-        return replace(request, time_limit=min(limit + direction * (request.time_limit or 0), INFINITE))
-
-    _send_update(command, ids[-1:], adjusted)
+    for typed, new in _read_words(command, words, fields):
+        if "tres_per_node" in fields.keys() & new.keys():
+            new["tres_per_node"] = f"{fields['tres_per_node']},{new['tres_per_node']}"
+        if "bitflags" in new:
+            new["bitflags"] = int(fields.get("bitflags") or 0) | int(new["bitflags"] or 0)
+        fields |= new
+        request.typed |= {name: typed for name, value in new.items() if value is not None}
+    ids, owner = (fields.pop(name, None) for name in _SELECTING_FIELDS)
+    if not fields:
+        command.abort("No changes specified")
+    for name, value in fields.items():
+        request.set(name, value)
+    if ids is None:
+        ids = _ids_for_update_by_name(command, request.name, owner)
+    if request.min_nodes is not None or request.req_nodes is not None:
+        _load_single_job(command, str(ids), "Job resizing not supported for job arrays")
+    _send(command, [str(ids)], request, is_update=True)
 
 
-def _set_field(command: CommandInvocation, request: JobRequest, key: str, text: str) -> None:
-    found = next((entry for entry in JOB_KEYS if abbreviates(key, entry[0], entry[1])), None)
-    if found is None:
-        if full_keyword(key, _NOT_MODELLED.split(), 3):
-            command.fail_not_modelled(f"update {key}")
-        command.abort(f"Update of this parameter is not supported: {key}={text}", "Request aborted")
-    name, _, field, value_type = found
+def _read_words(command: CommandInvocation, words: list[str], known: Fields) -> Iterator[tuple[str, Fields]]:
+    """Yield each setting as it was typed, and the fields that it sets. `known` has the earlier fields."""
+    rest = iter(words)
+    for word in rest:
+        name, equals, text = word.partition("=")
+        if not equals and abbreviates(word, "Nice", 2):
+            yield word, {"nice": 100}
+            continue
+        if not equals and abbreviates(word, "ResetAccrueTime", 3):
+            yield word, {"bitflags": JobFlag.RESET_ACCRUE_TIME.value}
+            continue
+        value = text if equals else next(rest, None)
+        if value is None:
+            command.abort(f"Invalid input: {word}", "Request aborted")
+        sign = name[-1] if equals and name.endswith(("+", "-")) else ""
+        key = find_key(name.removesuffix(sign)) or command.abort(
+            f"Update of this parameter is not supported: {word if equals else value}", "Request aborted"
+        )
+        if key.name == "TimeLimit":
+            yield f"{name}={value}", _read_time_limit(command, key, sign, value, known.get("job_id"))
+            continue
+        if sign and key.name == "AdminComment":
+            command.fail("Invalid syntax, AdminComment can not be added/subtracted from.")
+        yield f"{name}={value}", _read_value(command, key, value)
+        if sign:
+            command.fail(f"Option {word} does not accept [+|-]= syntax")
+
+
+def _read_value(command: CommandInvocation, key: JobKey, text: str) -> Fields:
     try:
-        value = value_type.read(text, command.controller.now)
-    except v.BadOptionValue:
-        command.fail(f"Invalid {name} value" + f": {text}" * (value_type is not v.MINUTES))
-    if value_type is v.NODE_RANGE:
-        value, request.max_nodes = value[0], value[1] or None
-    if field not in REQUEST_FIELDS and field not in ("extra", "wckey"):
-        command.not_modelled(f"update {name}", "The new value does not affect how the job runs.")
-    request.set(field, value)
-    request.typed[field] = f"{key}={text}"
+        return key.read(text, command.controller.now)
+    except InvalidValue as error:
+        name = NAMES_IN_ERRORS.get(key.name, key.name)
+        lines = [line.replace("{key}", name).replace("{value}", text) for line in error.lines]
+        if error.prefixed:
+            command.fail(*lines, status=error.status)
+        command.print_error(*lines, status=error.status)
+        if error.status:
+            raise CommandExit(error.status) from None
+        return {"end_time": None} if key.name == "EndTime" else {}  # scontrol goes on without this time.
+
+
+def _read_time_limit(command: CommandInvocation, key: JobKey, sign: str, text: str, ids: object) -> Fields:
+    """Read a new time limit, or an amount to add (`+=N` or `=+N`) or to subtract (`-=N` or `=-N`)."""
+    if text.startswith(("+", "-")):
+        if sign:
+            command.fail("Invalid syntax, variations of +=- are not accepted.")
+        sign, text = text[0], text[1:]
+    minutes = int(_read_value(command, key, text)["time_limit"] or 0)
+    if not sign:
+        return {"time_limit": minutes}
+    if ids is None:
+        command.fail("JobId must precede TimeLimit increment or decrement")
+    job = _load_single_job(command, str(ids), "TimeLimit increment/decrement not supported for job arrays")
+    current = time_limit(command.controller, job)
+    if current == INFINITE:
+        command.fail("Cannot increment/decrement TimeLimit when set to UNLIMITED.")
+    if sign == "-" and minutes > current:
+        command.fail(f"TimeLimit decrement larger than current time limit ({minutes} > {current})")
+    return {"time_limit": (current + minutes if sign == "+" else current - minutes) % 2**32}
+
+
+def _load_single_job(command: CommandInvocation, text: str, error_for_several: str) -> Job:
+    selector = parse_job_id(text) or command.fail(f"Invalid job ID {text}")
+    try:
+        jobs = command.controller.rpc(lambda: selector.find(command.controller), "read")
+    except SlurmError as error:
+        command.fail(f"Could not load state information for job {text}: {error}")
+    if selector.tasks is None and (len(jobs) > 1 or jobs[0].het_job_id == selector.job):
+        command.fail(error_for_several)
+    return jobs[0]
+
+
+def _ids_of(command: CommandInvocation, wanted: Callable[[Job], bool]) -> list[str]:
+    def find() -> list[str]:
+        return [
+            str(job.id) if job.array_task_id is None else f"{job.array_job_id}_{job.array_task_id}"
+            for job in command.controller.jobs.values()
+            if wanted(job)
+        ]
+
+    return command.rpc(find, "slurm_load_jobs error")
+
+
+def _ids_for_update_by_name(command: CommandInvocation, name: str | None, owner: object) -> str:
+    if name is None:
+        command.fail("No job ID specified")
+    users = command.cluster.machines.users
+    user = None if owner is None else users.find(str(owner))
+    if owner is not None and user is None:
+        command.abort(f"Invalid UserID: {owner}", "Request aborted")
+    ids = _ids_of(command, lambda job: job.request.name == name and job.user.uid == (user or job.user).uid)
+    if not command.controller.jobs:
+        command.fail(f"JobName {name} not found")
+    if not ids:
+        command.fail(f"No jobs with {f'user ID {user.uid} and ' if user else ''}name '{name}'")
+    return ",".join(ids)
+
+
+def without_id_key(words: list[str]) -> list[str]:
+    """Remove `JobId=` or `Job=` from the arguments of hold, release, requeue, suspend and resume."""
+    return [re.sub("(?i)^job(id)?=", "", word) for word in words]
 
 
 def set_priority(
@@ -129,50 +150,32 @@ def set_priority(
 ) -> None:
     """Hold jobs with priority 0, or release them with INFINITE."""
     request = JobRequest(command.user.uid, _NO_GROUP, priority=priority, typed={"priority": command.args[0]})
-    if error := _send_update(command, words, lambda _job: request, user_hold):
-        command.print_error(f"slurm_suspend error:{error}")
+    for word in without_id_key(words):
+        by_name = re.fullmatch("(?i)(?:job)?name=(.*)", word)
+        ids = _ids_by_name(command, by_name[1]) if by_name else [word]
+        if ids and (error := _send(command, ids, request, user_hold=user_hold)):
+            command.print_error(f"slurm_suspend error:{error}")
 
 
-def _send_update(
+def _ids_by_name(command: CommandInvocation, name: str) -> list[str]:
+    return _ids_of(command, lambda job: job.request.name == name and not job.finished)
+
+
+def _send(
     command: CommandInvocation,
     words: list[str],
-    request_for: Callable[[Job], JobRequest],
+    request: JobRequest,
     user_hold: bool = False,
+    is_update: bool = False,
 ) -> SlurmError | None:
-    def change(job: Job) -> None:
-        request, messages = request_for(job), list[str]()
-        sent = replace(request, other=dict(request.other))
-        try:
-            job_admin.update_job(command.controller, job, sent, command.user, messages, user_hold)
-        finally:
-            command.log_plugin_messages(messages, "error")
+    # All jobs that one id names share a copy of the request, so each sees what the script wrote before.
+    copies: dict[int, tuple[JobSelector, JobRequest]] = {}
 
-    return change_each_job(command, words, change)
+    def change(job: Job, selector: JobSelector, messages: list[str]) -> None:
+        _, sent = copies.setdefault(id(selector), (selector, request.copy()))
+        if sent.array_inx is not None and (job.array_job_id != selector.job or selector.tasks):
+            messages.append("Update of ArrayTaskThrottle is only allowed on ArrayJobId")
+            raise SlurmError("ESLURM_NOT_SUPPORTED")
+        update_job(command.controller, job, sent, command.user, messages, user_hold)
 
-
-def change_each_job(
-    command: CommandInvocation, words: list[str], change: Callable[[Job], object]
-) -> SlurmError | None:
-    """Apply `change` to each job that the words name. Print each error, and return the last one."""
-    last_error = None
-    for text in [text for word in words for text in _job_ids_in(command, word)]:
-        try:
-            if (selector := parse_job_id(text)) is None or selector.step:
-                raise SlurmError("ESLURM_INVALID_JOB_ID")
-            change_jobs(command, selector, change)
-        except SlurmError as error:
-            command.print_error(f"{error} for job {text}")
-            last_error = error
-    return last_error
-
-
-def _job_ids_in(command: CommandInvocation, word: str) -> list[str]:
-    key, equals, value = word.partition("=")
-    if not equals or key.lower() not in ("name", "jobname"):
-        return split_ids([value if equals and abbreviates(key, "JobId", 3) else word]) or [word]
-
-    def find_by_name() -> list[str]:
-        jobs = command.controller.jobs.values()
-        return [str(job.id) for job in jobs if job.request.name == value and not job.finished]
-
-    return command.rpc(find_by_name, "slurm_load_jobs error")
+    return change_each_job(command, words, change, is_update)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.step import Step
+from workbench.cluster.slurmctld import job_counts
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.commands.output import record_values
 from workbench.commands.output.columns import OutputField
@@ -47,6 +48,10 @@ class SqueueJobRow(Struct, frozen=True):
     def limit(self) -> int:
         return record_values.time_limit(self.controller, self.job)
 
+    @property
+    def planned_times(self) -> tuple[int, int]:
+        return record_values.planned_times(self.controller, self.job)
+
     def format_time_left(self, used: int) -> str:
         return (
             "UNLIMITED" if self.limit == INFINITE else format_short_duration(max(self.limit * 60 - used, 0))
@@ -79,7 +84,9 @@ def _nodes_or_reason(job: Job) -> str:
 
 
 def _end_time(row: SqueueJobRow) -> str:
-    return "NONE" if row.job.active and row.limit == INFINITE else format_timestamp(row.job.end_time, "N/A")
+    return (
+        "NONE" if row.job.active and row.limit == INFINITE else format_timestamp(row.planned_times[1], "N/A")
+    )
 
 
 def _memory(job: Job) -> int:
@@ -138,14 +145,9 @@ JOB_FIELDS: tuple[OutputField[SqueueJobRow], ...] = (
     _job_field(
         "B", "BatchHost", "EXEC_HOST", lambda job: job.allocation.batch_host if job.allocation else "n/a"
     ),
-    _job_field(
-        "c",
-        "MinCPUs",
-        "MIN_CPUS",
-        lambda job: max(job.requirements.cpus_per_node, job.requirements.cpus_per_task),
-    ),
-    _job_field("C", "NumCPUs", "CPUS", record_values.cpu_count),
-    _job_field("D", "NumNodes", "NODES", record_values.node_count),
+    _job_field("c", "MinCPUs", "MIN_CPUS", lambda job: job.requirements.cpus_per_node),
+    _job_field("C", "NumCPUs", "CPUS", job_counts.cpu_count),
+    OutputField("D", "NumNodes", "NODES", lambda row: job_counts.node_range(row.controller, row.job)[0]),
     _job_field("E", "Dependency", "DEPENDENCY", record_values.dependency),
     _job_field("g", "GroupName", "GROUP", lambda job: job.user.name),
     _job_field("G", "GroupId", "GROUP", lambda job: job.user.gid),
@@ -175,21 +177,23 @@ JOB_FIELDS: tuple[OutputField[SqueueJobRow], ...] = (
     _job_field("", "cpus-per-task", "CPUS_PER_TASK", lambda job: job.requirements.cpus_per_task),
     _job_field("", "exit_code", "EXIT_CODE", lambda job: job.exit_status),
     _job_field("", "LicensesAlloc", "LICENSES_ALLOC", record_values.licenses_allocated),
-    _job_field("", "NumTasks", "TASKS", record_values.task_count),
+    _job_field("", "NumTasks", "TASKS", job_counts.task_count),
     _job_field("", "Requeue", "REQUEUE", lambda job: job.request.requeue or 0),
     _job_field("", "RestartCnt", "RESTART_COUNT", lambda job: job.restarts),
-    _job_field("", "StdOut", "STDOUT", lambda job: record_values.output_path(job, job.request.std_out)),
+    _job_field(
+        "", "StdOut", "STDOUT", lambda job: record_values.expand_path(job, record_values.output_pattern(job))
+    ),
     _job_field("", "system_comment", "SYSTEM_COMMENT", lambda job: or_null(job.system_comment)),
-    _timestamp_field("S", "StartTime", "START_TIME", "start_time"),
+    OutputField("S", "StartTime", "START_TIME", lambda row: format_timestamp(row.planned_times[0], "N/A")),
     _timestamp_field("V", "SubmitTime", "SUBMIT_TIME", "submit_time"),
-    _timestamp_field("", "EligibleTime", "ELIGIBLE_TIME", "eligible_time"),
+    _timestamp_field("", "EligibleTime", "ELIGIBLE_TIME", "begin_time"),
     _request_field("a", "Account", "ACCOUNT", "account"),
     _request_field("b", "tres-per-node", "TRES_PER_NODE", "tres_per_node", "N/A"),
     _request_field("f", "Feature", "FEATURES", "features"),
     _request_field("j", "Name", "NAME", "name"),
     _request_field("k", "Comment", "COMMENT", "comment"),
     _request_field("n", "ReqNodes", "REQ_NODES", "req_nodes", ""),
-    _request_field("q", "QOS", "QOS", "qos"),
+    _job_field("q", "QOS", "QOS", lambda job: or_null(record_values.qos_of(job))),
     _request_field("v", "Reservation", "RESERVATION", "reservation"),
     _request_field("W", "Licenses", "LICENSES", "licenses"),
     _request_field("x", "ExcNodes", "EXC_NODES", "exc_nodes", ""),

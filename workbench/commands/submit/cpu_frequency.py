@@ -44,6 +44,16 @@ class CpuFrequency(Struct, frozen=True):
         return high if self.cpu_freq_max else governor
 
 
+def frequency_name(field: str, code: int) -> str:
+    """Format one field of CpuFrequency as `scontrol show job` does. 0 gives an empty text."""
+    if code & 0x80000000:
+        return _NAMES.get(code, "Unknown")
+    if code and field == "cpu_freq_gov":  # Slurm prints a number in this field as a frequency with a unit.
+        unit = (len(str(code)) - 1) // 3
+        return f"{code / 1000**unit:.{2 * bool(code % 1000**unit)}f}{'KMGT'[unit]}"
+    return str(code or "")
+
+
 def _reject(*reasons: str) -> NoReturn:
     raise BadOptionValue("\n".join([*reasons, "Invalid --cpu-freq argument"]))
 

@@ -79,11 +79,11 @@ def _allocation_fields(job: Job) -> dict[str, object]:
 def _status_fields(job: Job) -> dict[str, object]:
     """Return the fields that change while the job waits and runs."""
     return {
-        "accrue_time": job.eligible_time,
+        "accrue_time": job.accrue_time,
         "array_task_str": compress([f"_{task_id}" for task_id in job.array_tasks]).strip("_[]") or None,
         "burst_buffer_state": job.show_job_fields.get("BurstBufferState"),
-        "dependency": job.dependency or None,
-        "eligible_time": job.eligible_time,
+        "dependency": str(job.dependency) or None,
+        "eligible_time": job.begin_time,
         "last_sched_eval": job.last_sched_eval or job.submit_time,
         "pre_sus_time": job.suspended_s,
         "state_reason": job.reason.number,

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from functools import cache
 
 from workbench.cluster.model.job import Allocation, Job
+from workbench.cluster.slurmctld import job_counts
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.commands.output.record_values import format_tres, requested_memory, requested_tres
+from workbench.commands.output.record_values import format_tres, output_pattern, requested_tres
 from workbench.plugins.common.job_fields import MEM_PER_CPU, job_fields
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.slurm.constants import NICE_OFFSET, NO_VAL
 from workbench.slurm.releases import Behaviour
 
 _NO_ENERGY = "3=18446744073709551614"
-_REQUEST_NAMES = {"gres": "tres_per_node", "resv_name": "reservation", "orig_dependency": "dependency"}
+_REQUEST_NAMES = {"gres": "tres_per_node", "resv_name": "reservation"}
 
 
 def as_lua_float(value: object) -> object:
@@ -38,9 +39,10 @@ def record_field(controller: Controller, job: Job, name: str) -> object:
     elif name in ("gres_req", "tres_fmt_req_str"):
         value = requested_tres(controller, job)
     elif name == "tres_req_str":
-        value = _format_tres_ids(
-            job.requirements.min_cpus, requested_memory(controller, job), job.requirements.min_nodes
-        )
+        amounts = job_counts.requested_amounts(controller, job)
+        value = _format_tres_ids(amounts.cpus, amounts.memory_mb, amounts.nodes)
+    elif name == "max_nodes":
+        value = job_counts.max_nodes(controller, job)
     else:
         source = _REQUEST_NAMES.get(name, name)
         value = getattr(job.request, source, job.request.other.get(source))
@@ -62,11 +64,6 @@ def _allocated_amounts(alloc: Allocation) -> tuple[int, int, int]:
 def _raw_memory(job: Job) -> int:
     per_node = job.requirements.memory_per_node
     return MEM_PER_CPU | job.requirements.memory_per_cpu if per_node is None else per_node
-
-
-def _output_path(job: Job) -> str | None:
-    default = "slurm-%A_%a.out" if job.array_job_id else "slurm-%j.out"
-    return job.request.std_out or (default if job.batch else None)
 
 
 def _has_accounting(job: Job) -> bool:
@@ -91,7 +88,7 @@ SHARED_FIELDS: dict[str, Callable[[Job], object]] = {
     "sluid": lambda job: job.sluid,
     "start_time": lambda job: job.start_time,
     "state_desc": lambda job: job.description or None,
-    "std_out": _output_path,
+    "std_out": output_pattern,
     "submit_time": lambda job: job.submit_time,
 }
 _JOB_GETTERS: dict[str, Callable[[Job], object]] = {
@@ -99,17 +96,18 @@ _JOB_GETTERS: dict[str, Callable[[Job], object]] = {
     "argv": lambda job: job.request.argv,
     "array_task_cnt": lambda job: len(job.array_tasks) if job.array_job_id == job.id else None,
     "best_switch": lambda _: 1,
-    "curr_dependency": lambda job: job.dependency or None,
-    "direct_set_prio": lambda job: int(bool(job.request.priority)),
+    "curr_dependency": lambda job: str(job.dependency) or None,
+    "orig_dependency": lambda job: job.dependency.original_text or None,
+    "direct_set_prio": lambda job: int(job.priority_is_fixed),
     "max_cpus": lambda job: job.request.other.get("max_cpus", NO_VAL),
     "min_cpus": lambda job: job.requirements.min_cpus,
-    "min_nodes": lambda job: job.requirements.min_nodes,
+    "min_nodes": job_counts.min_nodes,
     "original_sluid": lambda job: job.original_sluid,
     "pn_min_memory": _raw_memory,
     "priority": lambda job: job.priority,
     "qos": lambda job: job.request.qos if _has_accounting(job) else None,
     "state_reason": lambda job: job.reason.value,
-    "time_limit": lambda job: job.time_limit or NO_VAL,
+    "time_limit": lambda job: NO_VAL if job.time_limit is None else job.time_limit,
     "user_name": lambda job: job.user.name if _has_accounting(job) else None,
 }
 _ALLOCATION_GETTERS: dict[str, Callable[[Allocation], object]] = {

@@ -15,6 +15,7 @@ from workbench.slurm.releases import Behaviour
 from workbench.trace.events import Cause
 
 _REQUEUED = 1024.0
+_RESIZING = 0x2000
 
 
 class JobcompPlugin(Plugin):
@@ -60,15 +61,21 @@ class JobcompPlugin(Plugin):
     def allocated(self, alloc: Allocation) -> None:
         alloc.plugin_data[DECLARATION.kind] = float(alloc.job.restarts)
 
+    def resizing(self, job: Job) -> None:
+        self._log_record(job, {"job_state": float(job.state_number | _RESIZING), "resizing": 1.0})
+
     def ended(self, job: Job, requeued: bool) -> None:
-        state = self._script.load() if self._script else None
-        if state is None:
-            return
-        log, scope = self._controller.log, CallScope(self._lua)
         # Slurm writes this record before it increments the restart count.
         overrides: dict[str, object] = {}
         if requeued and job.allocation:
             overrides = {"job_state": _REQUEUED, "restart_cnt": job.allocation.plugin_data[DECLARATION.kind]}
+        self._log_record(job, overrides)
+
+    def _log_record(self, job: Job, overrides: dict[str, object]) -> None:
+        state = self._script.load() if self._script else None
+        if state is None:
+            return
+        log, scope = self._controller.log, CallScope(self._lua)
 
         def get(name: str) -> object:
             return overrides[name] if name in overrides else record_field(self._controller, job, name)

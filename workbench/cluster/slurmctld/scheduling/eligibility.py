@@ -3,10 +3,11 @@
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.node import Partition
 from workbench.cluster.plugin_api.controller_plugin import Veto
+from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.partition_checks import partition_limit_reason
 from workbench.cluster.slurmctld.scheduling import dependencies
-from workbench.slurm.states import JobReason
+from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import Cause
 
 _CAUSE_BY_REASON = {
@@ -21,7 +22,7 @@ _CAUSE_BY_REASON = {
 
 def usable_partitions(controller: Controller, job: Job) -> tuple[list[Partition], JobReason | None]:
     """Return the job's partitions that allow it to start. If there are none, also return the first reason."""
-    minutes = job.request.time_min or job.time_limit
+    minutes = None if job.time_limit_set_by_operator else job.request.time_min or job.time_limit
     usable: list[Partition] = []
     reason = None
     for name in job.partitions:
@@ -36,6 +37,7 @@ def usable_partitions(controller: Controller, job: Job) -> tuple[list[Partition]
 def waiting_reason(controller: Controller, job: Job) -> JobReason | None:
     """Return the reason why the job is not eligible yet, or None if it is eligible."""
     if job.dependency and (reason := dependencies.pending_reason(controller, job)):
+        job.forget_past_begin_time(controller.now)
         return reason
     if job.begin_time > controller.now:
         return JobReason.BEGIN_TIME
@@ -43,13 +45,15 @@ def waiting_reason(controller: Controller, job: Job) -> JobReason | None:
         running = sum(other.array_job_id == job.array_job_id for other in controller.allocated_jobs.values())
         if running >= job.array_limit:
             return JobReason.JOB_ARRAY_TASK_LIMIT
-    job.eligible_time = job.eligible_time or controller.now
+    job.begin_time = job.begin_time or controller.now
+    job.accrue_time = job.accrue_time or job.begin_time
     return usable_partitions(controller, job)[1]
 
 
 def check_eligible(controller: Controller, job: Job) -> bool:
     """Return whether the job is eligible to start, and set its pending reason if it is not."""
     job.last_sched_eval = controller.now
+    job.accrue_time = job.accrue_time or job.begin_time
     reason: JobReason | None
     if job.pending_preparations:
         reason = JobReason.CLEANING
@@ -57,6 +61,8 @@ def check_eligible(controller: Controller, job: Job) -> bool:
         if job.reason != JobReason.CLEANING:
             return False
         reason = JobReason.JOB_HELD_ADMIN
+    elif job.reason == JobReason.BURST_BUFFER_OPERATION:
+        return False  # This reason acts as a hold, until any update of the job clears it.
     else:
         reason = waiting_reason(controller, job)
     if reason:
@@ -70,12 +76,21 @@ def check_eligible(controller: Controller, job: Job) -> bool:
                     )
                 ),
             )
+        if reason == JobReason.DEPENDENCY_NEVER_SATISFIED:
+            _cancel_if_configured(controller, job)
         return False
     for plugin in controller.plugins:
         if veto := plugin.check_eligibility(job):
             apply_veto(controller, job, veto)
             return False
     return True
+
+
+def _cancel_if_configured(controller: Controller, job: Job) -> None:
+    if dependencies.is_cancelled_when_invalid(controller, job):
+        controller.log.info(f"_kill_dependent: Job dependency can't be satisfied, cancelling {job.label}")
+        cause = Cause("the job's dependency can never be satisfied")
+        lifecycle.finish_job(controller, job, JobState.CANCELLED, cause, job.reason)
 
 
 def apply_veto(controller: Controller, job: Job, veto: Veto) -> None:

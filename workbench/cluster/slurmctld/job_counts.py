@@ -1,0 +1,68 @@
+"""The numbers of nodes, CPUs, tasks and megabytes that slurmctld reports for a job."""
+
+from workbench.cluster.model.job import Job, TresAmounts
+from workbench.cluster.model.node import Partition
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.slurm.job_flags import JobFlag
+
+
+def max_nodes(controller: Controller, job: Job) -> int:
+    """Return the maximum node count, or 0 if there is none. It defaults to the number of tasks."""
+    request = job.request
+    if request.max_nodes is not None:
+        return request.max_nodes
+    tasks = request.num_tasks or 0
+    return min(tasks, len(controller.nodes.by_name)) if request.has_flag(JobFlag.SPREAD_JOB) else tasks
+
+
+def min_nodes(job: Job) -> int:
+    return job.requirements.min_nodes if job.request.min_nodes is None else job.request.min_nodes
+
+
+def node_range(controller: Controller, job: Job) -> tuple[int, int]:
+    """Return the job's node count, which is an estimate while it is pending, and its maximum (or 0)."""
+    if job.allocation:
+        return len(job.allocation.by_node), 0
+    request, minimum, maximum = job.request, min_nodes(job), max_nodes(controller, job)
+    tasks, cpus_per_task = request.num_tasks or 0, request.cpus_per_task or 1
+    if job.estimated_nodes:
+        return job.estimated_nodes, maximum
+    if request.ntasks_per_node:
+        return max(minimum, tasks // request.ntasks_per_node), maximum
+    partition = controller.partitions.get(job.partitions[0])
+    # There cannot be more nodes than tasks, so most jobs do not need this search for the largest node.
+    nodes = controller.nodes.members(partition.mask) if partition and tasks > minimum else ()
+    node_cpus = max((node.conf.cpus for node in nodes), default=1)
+    if cpus_per_task > 1:
+        return max(minimum, tasks // max(1, node_cpus // cpus_per_task)), maximum
+    if tasks_per_core := request.number("ntasks_per_core"):
+        return max(minimum, -(-tasks // (tasks_per_core * node_cpus))), maximum
+    estimate = max(minimum, -(-tasks // node_cpus))
+    return estimate, max(estimate, maximum)
+
+
+def cpu_count(job: Job) -> int:
+    return job.allocation.cpus if job.allocation else job.requirements.min_cpus
+
+
+def task_count(job: Job) -> int:
+    return job.request.num_tasks or (len(job.allocation.by_node) if job.allocation else min_nodes(job))
+
+
+def total_memory(controller: Controller, partition: Partition | None, per_node: int, nodes: int) -> int:
+    """Return the megabytes of a request per node. Slurm counts 0 as all memory of the first node."""
+    members = controller.nodes.members(partition.mask if partition else 0)
+    return (per_node or next((node.conf.memory_mb for node in members), 0)) * nodes
+
+
+def requested_amounts(controller: Controller, job: Job) -> TresAmounts:
+    """Return the amounts in the job's `ReqTRES`."""
+    if job.updated_amounts:
+        return job.updated_amounts
+    needs, nodes = job.requirements, min_nodes(job)
+    if needs.memory_per_node is None:
+        return TresAmounts(needs.min_cpus, needs.memory_per_cpu * needs.min_cpus, nodes)
+    partition = controller.partitions.get(job.partitions[0])
+    return TresAmounts(
+        needs.min_cpus, total_memory(controller, partition, needs.memory_per_node, nodes), nodes
+    )

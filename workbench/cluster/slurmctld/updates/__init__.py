@@ -1,0 +1,1 @@
+"""Applies a job update one field at a time, in the order that slurmctld uses."""

@@ -1,0 +1,99 @@
+"""Sends one change to each job that scontrol's arguments name, and prints the results as scontrol does."""
+
+import re
+from collections.abc import Callable
+
+from msgspec import Struct, field
+
+from workbench.cluster.model.job import Job
+from workbench.cluster.model.request import SlurmError
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.commands.invocation import CommandInvocation
+from workbench.commands.output.record_values import format_ranges
+from workbench.commands.parsing.job_ids import JobSelector, parse_job_id, split_ids
+from workbench.slurm.codes import code_text
+from workbench.slurm.hostlist import BadHostlist, expand
+
+# Changes one job in slurmctld. It may add lines for the user to the list, and may raise SlurmError.
+Change = Callable[[Job, JobSelector, list[str]], object]
+
+
+class _Outcome(Struct):
+    """The result for one job, or for all tasks of an array that got the same error code."""
+
+    error: SlurmError | None
+    messages: list[str]
+    tasks: list[int] = field(default_factory=list)
+
+
+def change_each_job(
+    command: CommandInvocation, words: list[str], change: Change, is_update: bool = False
+) -> SlurmError | None:
+    """Apply `change` to each job that the words name. Print each error, and return the last one."""
+    last_error = None
+    for text in (text for word in split_ids(words) or [""] for text in _expand_ids(command.controller, word)):
+        try:
+            if (selector := parse_job_id(text)) is None or selector.step:
+                raise SlurmError("ESLURM_INVALID_JOB_ID")
+            outcomes = _send(command, selector, change)
+            if outcomes[0].tasks:
+                _print_array_outcomes(command, selector, outcomes, is_update)
+                continue
+            command.log_plugin_messages(outcomes[0].messages, "error")
+            if outcomes[0].error:
+                raise outcomes[0].error
+        except SlurmError as error:
+            command.print_error(f"{error} for job {text}")
+            last_error = error
+    return last_error
+
+
+def _expand_ids(controller: Controller, word: str) -> list[str]:
+    """Expand a range such as `[7-9]`, and replace a SLUID with the id of its job."""
+    if word.startswith("s"):
+        return [str(job.id) for job in controller.jobs.values() if job.sluid == word] or [word]
+    found = re.fullmatch(r"([0-9]*\[[0-9,-]+\])(_.*)?", word)
+    try:
+        return [job + (found[2] or "") for job in expand(found[1])] if found else [word]
+    except BadHostlist:
+        return [word]
+
+
+def _send(command: CommandInvocation, selector: JobSelector, change: Change) -> list[_Outcome]:
+    def apply(job: Job) -> _Outcome:
+        messages: list[str] = []
+        try:
+            change(job, selector, messages)
+        except SlurmError as error:
+            return _Outcome(error, messages)
+        return _Outcome(None, messages)
+
+    def handle() -> list[_Outcome]:
+        jobs = selector.find_and_split(command)
+        if jobs[0].array_job_id != selector.job:
+            return [apply(job) for job in jobs][-1:]
+        by_code: dict[int, _Outcome] = {}
+        missing = set(selector.tasks or ())
+        for job in jobs:
+            outcome, tasks = apply(job), job.array_tasks or [job.array_task_id or 0]
+            by_code.setdefault(outcome.error.code if outcome.error else 0, outcome).tasks += tasks
+            missing.difference_update(tasks)
+        unknown = [_Outcome(SlurmError("ESLURM_INVALID_JOB_ID"), [], list(missing))] if missing else []
+        return sorted([*by_code.values(), *unknown], key=lambda outcome: min(outcome.tasks))
+
+    return command.controller.rpc(handle)
+
+
+def _print_array_outcomes(
+    command: CommandInvocation, selector: JobSelector, outcomes: list[_Outcome], is_update: bool
+) -> None:
+    """Print a line for each group of tasks. Only `scontrol update` prints the messages of job_submit."""
+    for outcome in outcomes:
+        label = f"{selector.job}_[{format_ranges(sorted(outcome.tasks))}]"
+        message = "\n".join(outcome.messages) if is_update else ""
+        if outcome.error:
+            command.print_error(f"{label}: {outcome.error}" + (f" ({message})" if message else ""))
+        elif message:
+            command.print(f"{label}: {message}")
+        elif len(outcomes) > 1 and not is_update:
+            command.print_error(f"{label}: {code_text(0)}")

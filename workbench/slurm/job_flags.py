@@ -1,0 +1,21 @@
+"""The bits of a job's `bitflags` field that slurmctld acts on or that scontrol shows."""
+
+from enum import IntFlag
+
+
+class JobFlag(IntFlag):
+    """A bit of `job_desc.bitflags`, with Slurm's name for it."""
+
+    KILL_INV_DEP = 1 << 0
+    NO_KILL_INV_DEP = 1 << 1
+    GRES_ENFORCE_BIND = 1 << 4
+    SPREAD_JOB = 1 << 8
+    GRES_DISABLE_BIND = 1 << 19
+    RESET_ACCRUE_TIME = 1 << 21
+    GRES_ONE_TASK_PER_SHARING = 1 << 38
+    GRES_MULT_TASKS_PER_SHARING = 1 << 39
+    GRES_ALLOW_TASK_SHARING = 1 << 40
+    SPREAD_SEGMENTS = 1 << 43
+    CONSOLIDATE_SEGMENTS = 1 << 44
+    RESET_SPREAD_SEGMENTS = 1 << 48
+    RESET_CONSOLIDATE_SEGMENTS = 1 << 49
