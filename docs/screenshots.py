@@ -86,6 +86,28 @@ def verdict(user, images):
     save_screenshot(user.panel("verdict"), images / "verdict.png")
 
 
+def commands(user, images):
+    user.press("Ctrl+Shift+V")
+    options = (
+        "--gpus=1",
+        "-t 5",
+        "--gres=gpu:2",
+        "-p gpu",
+        "-p debug",
+        "--gpus=4",
+        "-N 2",
+        "--mem=8G",
+        "-c 4",
+        "-t 90",
+    )
+    QApplication.clipboard().setText("\n".join(f"sbatch {option} job.sh" for option in options))
+    user.press("Ctrl+V", "Return")
+    user.wait(lambda: "Of your 10" in user.notices)
+    user.editor.set_text("job_submit.lua", user.editor.text("job_submit.lua").replace("GPU = 8", "GPU = 4"))
+    user.press("F5")
+    save_screenshot(user.panel("commands"), images / "commands.png")
+
+
 def main(images):
     application = QApplication([])
     with tempfile.TemporaryDirectory() as scratch:
@@ -93,6 +115,7 @@ def main(images):
             (overview, "device-reservation", (1520, 940)),
             (first_sample, "device-reservation", (1366, 768)),
             (verdict, "submit-policy", (1366, 768)),
+            (commands, "submit-policy", (1520, 940)),
             (buggy_sample, "find-the-bugs", (1366, 768)),
         ):
             folder = shutil.copytree(SAMPLES / sample, Path(scratch, take_screenshots.__name__, sample))

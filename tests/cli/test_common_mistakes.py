@@ -166,3 +166,13 @@ def test_a_full_disk_for_the_output_is_named_with_its_fix(tmp_path):
         done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
     assert (done.returncode, done.stderr.split("\n")[0]) == (2, "error: No space left on device.")
     assert "fix: Free some disk space" in done.stderr
+
+
+@pytest.mark.parametrize("command", ["run", "check"])
+def test_a_missing_stub_is_printed_before_the_failures_that_follow_from_it(tmp_path, command):
+    body = 'os.execute("vendorctl take") return 0'
+    output = workbench(
+        command, write(tmp_path, project(**{"hres_validate_args": body, PRERUN: 'error("no lease")'}))
+    ).stdout
+    headings = re.findall(r"warning: not-modelled|error: lua-error|expectation failed", output)
+    assert headings == ["warning: not-modelled", "error: lua-error", "expectation failed"]

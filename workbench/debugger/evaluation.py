@@ -1,6 +1,7 @@
 """Evaluates watches, hovers, breakpoint conditions and log points without changing the run."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from workbench.engine.what_ifs import ScriptLocator
 from workbench.lua.inspector import LuaEvaluation, LuaVariable
 from workbench.sim import SimThread
 from workbench.trace.events import Value
+from workbench.util.problems import BadInput
 from workbench.worker.supervisor import call_in_fork
 
 _CPU_LIMIT_S = 1
@@ -24,6 +26,8 @@ class VariableRow(NamedTuple):
     type: str
     text: str
     children: Pager | None
+    full_text: Callable[[], str] | None = None
+    is_assignable: bool = True
 
 
 class EvaluationResult(NamedTuple):
@@ -51,7 +55,9 @@ def variable_row(variable: LuaVariable) -> VariableRow:
         variables, total = table.page(first, count)
         return [variable_row(child) for child in variables], total
 
-    return VariableRow(variable.name, variable.type, variable.text, page if table else None)
+    return VariableRow(
+        variable.name, variable.type, variable.text, page if table else None, variable.full_text
+    )
 
 
 class Evaluator(ScriptLocator):
@@ -105,9 +111,23 @@ def _evaluate_in_fork(execute: Callable[[], LuaEvaluation]) -> EvaluationResult:
         result = call_in_fork(lambda: _copy_rows(execute(), path, first, count), _ForkResult, _CPU_LIMIT_S)
         return result or _ForkResult([], 0, "The expression takes too long to evaluate.")
 
+    def full_text(path: tuple[int, ...], index: int) -> str:
+        text = call_in_fork(
+            lambda: _variables_at(execute(), path, index, 1)[0][0].full_text(), str, _CPU_LIMIT_S
+        )
+        if text is None:
+            raise BadInput("The value takes too long to copy.")
+        return text
+
     def rows(result: _ForkResult, path: tuple[int, ...], first: int) -> list[VariableRow]:
         return [
-            VariableRow(name, kind, text, pager((*path, index)) if has_children else None)
+            VariableRow(
+                name,
+                kind,
+                text,
+                pager((*path, index)) if has_children else None,
+                partial(full_text, path, index),
+            )
             for index, (name, kind, text, has_children) in enumerate(result.rows, first)
         ]
 
@@ -122,11 +142,18 @@ def _evaluate_in_fork(execute: Callable[[], LuaEvaluation]) -> EvaluationResult:
     return EvaluationResult(next(iter(rows(top, (), 0)), None), top.error, top.truthy)
 
 
-def _copy_rows(evaluation: LuaEvaluation, path: tuple[int, ...], first: int, count: int) -> _ForkResult:
+def _variables_at(
+    evaluation: LuaEvaluation, path: tuple[int, ...], first: int, count: int
+) -> tuple[list[LuaVariable], int]:
     variables, total = evaluation.values[:1], 1
     for next_first, next_count in [*((index, 1) for index in path[1:]), (first, count)] if path else ():
         table = variables[0].table if variables else None
         variables, total = table.page(next_first, next_count) if table else ([], 0)
+    return variables, total
+
+
+def _copy_rows(evaluation: LuaEvaluation, path: tuple[int, ...], first: int, count: int) -> _ForkResult:
+    variables, total = _variables_at(evaluation, path, first, count)
     rows = [
         (variable.name, variable.type, variable.text, variable.table is not None) for variable in variables
     ]

@@ -9,9 +9,16 @@ from msgspec import structs
 
 from workbench.debugger.breakpoints import BreakpointChecker, PauseReason
 from workbench.debugger.evaluation import Evaluator
+from workbench.debugger.kept_actions import KeptActionQueue
 from workbench.debugger.line_history import LineHistory
 from workbench.debugger.speed_limit import SpeedLimit
-from workbench.debugger.stepping import Continue, Interrupt, PauseAfterAction, stepping_mode
+from workbench.debugger.stepping import (
+    Continue,
+    Interrupt,
+    PauseAfterAction,
+    PauseAfterCommand,
+    stepping_mode,
+)
 from workbench.debugger.views import ViewBuilder
 from workbench.engine.loading.plan import RunPlan
 from workbench.engine.options import RunOptions
@@ -97,6 +104,7 @@ class DebugSession:
         self._breakpoints = BreakpointChecker(simulation, evaluator, channel.send)
         self._breakpoints.replace(start.breakpoints)
         self._line_history = LineHistory(simulation.sim)
+        self._kept = KeptActionQueue(simulation, self._inspector, start.kept)
         self._speed_limit = SpeedLimit(start.speed)
         self._state = DebugState.RUNNING
         self._step_mode = stepping_mode(simulation, self._inspector, simulation.sim.current, start.step_mode)
@@ -136,9 +144,12 @@ class DebugSession:
         self._clock_us = max(self._clock_us, sim.now_us)
         if self._reporter.beat():
             self._exchange_messages()
+        self._kept.visit()
         reason = self._reason_to_pause()
         entry = None
         while not entry:
+            if self._kept.waiting and not reason and (entry := self._due_kept_action()):
+                break
             if reason or self._run_has_ended():
                 entry, reason = self._pause(reason), None
             elif self._state in _STATES_WITH_TARGET:
@@ -150,6 +161,21 @@ class DebugSession:
                 break
         self.alarm_step = self._next_visit_step()
         return entry
+
+    def _due_kept_action(self) -> JournalEntry | None:
+        # An action pauses again at the same position, so a kept action waits until the user continues.
+        if self._state is not DebugState.RUNNING or isinstance(self._step_mode, PauseAfterAction):
+            return None
+        if not (due := self._kept.pop_due()):
+            return None
+        kept, time_us = due
+        self._clock_us = max(self._clock_us, time_us)
+        self._announce(kept)
+        return JournalEntry(self._sim.step, self._clock_us, kept.action)
+
+    def _announce(self, kept: protocol.KeptAction) -> None:
+        self._reporter.flush()
+        self._channel.send(protocol.ActionStarted(kept, self._sim.step))
 
     def _pause(self, reason: PauseReason | None) -> JournalEntry | None:
         """Enter PAUSED or ENDED, and answer requests until one of them leaves that state."""
@@ -205,6 +231,7 @@ class DebugSession:
             return min(self._reporter.alarm_step, self._target_step)
         thread = self._sim.current if self._sim.in_thread else None
         eager = self._step_mode.wants_each_line(thread) or self._breakpoints.statements.is_tracking(thread)
+        eager = eager or (bool(self._kept.waiting) and self._kept.wants_each_line)
         return self._sim.step + 1 if eager else self._reporter.alarm_step
 
     def _reason_to_pause(self) -> PauseReason | None:
@@ -340,12 +367,16 @@ class DebugSession:
                 case protocol.SetBreakpoints():
                     self._breakpoints.replace(request.breakpoints)
                     self._channel.send(self._breakpoints.verify())
+                case protocol.SetKeptActions():
+                    self._kept.waiting = list(request.kept)
                 case protocol.PerformAction():
                     return self._accept_action(request, waiting)
-                case protocol.Inspect() | protocol.Evaluate() if not waiting:
+                case protocol.Inspect() | protocol.GetFullText() | protocol.Evaluate() if not waiting:
                     raise BadInput("The run is not paused.")
                 case protocol.Inspect():
                     self._channel.send(self._views.inspect(request))
+                case protocol.GetFullText():
+                    self._channel.send(self._views.full_text(request))
                 case protocol.Evaluate():
                     self._channel.send(self._views.evaluate(request, self._focused_thread()))
         except BadInput as error:
@@ -359,6 +390,11 @@ class DebugSession:
                 raise BadInput("The run is not paused.")
             action = structs.replace(action, thread=action.thread or self._focused_thread().name)
         self._simulation.actions.prepare(action)
+        reason = self._pause_reason if waiting else None
+        follows_command = reason is not None and reason.reason == "command"
+        self._announce(
+            protocol.KeptAction(0, action, self._kept.moment_of(action, self._clock_us, follows_command))
+        )
 
         def send_result(text: str, error: bool) -> None:
             self._reporter.flush()
@@ -369,10 +405,8 @@ class DebugSession:
         self._simulation.actions.on_done = send_result
         self._furthest_step = 0
         self._remind_at_us = self._clock_us + _HELD_REMINDER_US
-        if waiting:
-            self._resume(
-                PauseAfterAction(self._simulation, self._pause_reason, self._clock_us)
-                if self._pause_reason
-                else Continue()
-            )
+        if waiting and request.pause_after and (reason is None or follows_command):
+            self._resume(PauseAfterCommand(self._simulation))
+        elif waiting:
+            self._resume(PauseAfterAction(self._simulation, reason, self._clock_us) if reason else Continue())
         return JournalEntry(self._sim.step, self._clock_us, action)

@@ -120,6 +120,22 @@ class PauseAfterAction(Continue):
         return None
 
 
+class PauseAfterCommand(Continue):
+    """Pauses when a console command has exited, so that the next command still finds its job in the queue."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+
+    def between_threads(self) -> PauseReason | None:
+        return PauseReason("command") if command_has_exited(self._simulation) else None
+
+
+def command_has_exited(simulation: Simulation) -> bool:
+    """Return whether the last action has finished, and nothing else is due at the current time."""
+    thread = simulation.actions.action_thread
+    return (thread is None or thread.done) and simulation.next_us > simulation.sim.now_us
+
+
 def stepping_mode(
     simulation: Simulation, inspector: LuaInspector, thread: SimThread, mode: StepMode
 ) -> Continue:

@@ -35,6 +35,8 @@ class CallSummary(Struct, gc=False, kw_only=True):
     rc: int = 0
     slowest: ev.CommandStarted | None = None  # The slowest command that the call ran.
     slowest_us: int = 0
+    command_count: int = 0
+    commands_us: int = 0  # The time that all of its commands took.
 
     @property
     def slowest_place(self) -> ev.Place | None:
@@ -127,5 +129,7 @@ class CallIndex:
 
     def _time_command(self, started: ev.CommandStarted, end_us: int) -> None:
         call = self.calls[started.call or 0]
+        call.command_count += 1
+        call.commands_us += end_us - started.time_us
         if end_us - started.time_us > call.slowest_us:
             call.slowest, call.slowest_us = started, end_us - started.time_us

@@ -41,6 +41,7 @@ class SharedActions:
         self.show_variables = new("Variables", "Ctrl+5")
         self.show_console = new("Console", "Ctrl+8")
         self.show_problems = new("Problems", "Ctrl+Shift+M")
+        self.show_commands = new("Commands", "Ctrl+Shift+K")
         self.show_payload = new("Payload", "Ctrl+Shift+L")
         self.run = new("&Run or continue", "F5", icon="debug-continue", role="success", label="Run")
         self.pause = new("&Pause", "F6", icon="debug-pause")
@@ -51,6 +52,7 @@ class SharedActions:
             role="success",
             label="Restart",
         )
+        self.run_again = new("Run a&gain from the start", "Ctrl+F5", label="Run again")
         self.stop = new("&Stop", "Shift+F5", icon="debug-stop", role="text")
         self.next_hook = new("&Next hook", "F8", icon="debug-continue-small")
         self.step_over = new("Step &over", "F10", icon="debug-step-over", label="Over")

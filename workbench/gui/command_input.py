@@ -1,5 +1,7 @@
 """The choices that prompts and forms offer for Slurm commands: users, scripts, resources and completions."""
 
+import re
+import shlex
 from collections.abc import Iterator
 
 from PySide6.QtWidgets import QComboBox
@@ -17,6 +19,25 @@ def user_chooser() -> QComboBox:
     chooser.setToolTip("The user who runs the command")
     chooser.addItems(USERS)
     return chooser
+
+
+def split_commands(pasted: str) -> list[str]:
+    """Split pasted text into commands as a shell does, and remove prompts, comments and empty lines."""
+    commands: list[str] = []
+    for line in re.sub(r"[ \t]*\\[ \t]*\r?\n\s*|\s+\\\s+", " ", pasted).splitlines():
+        if commands and _has_open_quote(commands[-1]):
+            commands[-1] += f"\n{line}"
+        elif (command := re.sub(r"^\$\s+", "", line.strip())) and not command.startswith("#"):
+            commands.append(command)
+    return commands
+
+
+def _has_open_quote(command: str) -> bool:
+    try:
+        shlex.split(command)
+    except ValueError:
+        return True
+    return False
 
 
 def batch_scripts(files: dict[str, bytes]) -> list[str]:

@@ -40,6 +40,8 @@ def call_row(workspace: Workspace, call: CallRecord) -> TreeRow:
     icon, role = outcome_icon(outcome)
     kind = call.started.plugin if len(index.header.declarations) > 1 else ""
     summary = values.duration(call.duration_us or 0) if outcome == "ok" else describe.outcome(outcome)
+    if outcome is None and workspace.session.pause:
+        summary = "paused"
     return TreeRow(
         ("call", call.id),
         [TextSpan(short_hook_name(index, call.started.plugin, call.started.hook)), TextSpan(kind, "muted")],

@@ -1,16 +1,16 @@
 """The objects that all parts of one window share. Each panel receives only the workspace."""
 
-from typing import get_args
-
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
 from workbench.gui.actions import SharedActions, button_command
 from workbench.gui.editor.tabs import EditorTabs
 from workbench.gui.editor.text_file import TextFile
+from workbench.gui.session.command_history import CommandHistory
 from workbench.gui.session.debug_client import DebugClient
 from workbench.gui.session.debug_controller import DebugController
 from workbench.gui.session.engine_client import EngineClient
+from workbench.gui.session.kept_actions import KeptActions
 from workbench.gui.session.project import ProjectController
 from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.state.preferences import Preferences
@@ -19,9 +19,10 @@ from workbench.gui.state.selection import Selection
 from workbench.gui.widgets.notices import NoticeArea
 from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.quick_pick import QuickPick
+from workbench.reports.problem_order import causes_first
 from workbench.trace.events import ExpectationChecked, Place
 from workbench.trace.records import CallRecord
-from workbench.util.problems import Problem, RuleId, Severity
+from workbench.util.problems import Problem, RuleId
 
 
 class Workspace:
@@ -41,6 +42,8 @@ class Workspace:
         self.debugger = DebugController(
             self.project, self.session, self.recording, self.selection, before_run=self.editor.save_all
         )
+        self.kept = KeptActions(self.session, self.project, self.recording)
+        self.command_history = CommandHistory(self.session, self.project, self.recording, self.kept)
         self.notices = NoticeArea()
         self.actions = SharedActions(window)
         self.next_panel_refresh_time = 0.0  # This is a value of `time.monotonic`.
@@ -64,7 +67,7 @@ class Workspace:
         return call if call and call.position <= self.recording.upto else None
 
     def problems(self) -> list[Problem]:
-        """Return all problems, the most severe first.
+        """Return all problems, with the likely causes of the others first.
 
         If the run and lint report the same problem, the run's finding is kept because it names the call.
         """
@@ -86,7 +89,7 @@ class Workspace:
         found += [
             lint for lint in self.editor.lint_problems if (lint.rule, lint.file, lint.line) not in known
         ]
-        return sorted(found, key=lambda problem: get_args(Severity).index(problem.severity))
+        return causes_first(found)
 
     def reveal_problem(self, problem: Problem) -> None:
         if problem.file:

@@ -1,5 +1,7 @@
 """The debugger's access to Lua: the position and variables of a thread, and the evaluation of user input."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Literal, NamedTuple
 
 from workbench.host.text import encode
@@ -54,6 +56,7 @@ class LuaVariable(NamedTuple):
     type: str
     text: str
     table: "TableHandle | None"  # This is set if the value is a table that can be expanded.
+    full_text: Callable[[], str]  # `text` is shortened for a large table or a long string.
 
 
 class TableHandle(NamedTuple):
@@ -231,4 +234,4 @@ def _error_text(handle: StateHandle, error: object) -> str:
 def _to_variable(handle: StateHandle, name: str, value: object) -> LuaVariable:
     snapshot = handle.snapshots.describe(value, depth=_PREVIEW_DEPTH)
     table = TableHandle(handle, value) if snapshot.type == "table" and snapshot.text != "{}" else None
-    return LuaVariable(name, snapshot.type, snapshot.text, table)
+    return LuaVariable(name, snapshot.type, snapshot.text, table, partial(handle.snapshots.full_text, value))

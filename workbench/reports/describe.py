@@ -6,7 +6,7 @@ A description may contain any text that a script wrote. Show it as plain text, a
 
 from workbench.reports import values
 from workbench.slurm.declarations import Field
-from workbench.slurm.states import JobReason
+from workbench.slurm.states import PARTITION_REASONS, JobReason
 from workbench.trace import events as ev
 from workbench.trace import journal
 from workbench.trace.index import TraceIndex
@@ -43,6 +43,26 @@ _ENDINGS = {
     "finished": "all steps of the scenario have run",
     "stopped": "the run was stopped",
     "limit": "the run reached a limit",
+}
+# For these pending reasons, the cause of the job's last change names what is missing.
+_SHORTAGES = (
+    JobReason.RESOURCES,
+    JobReason.LICENSES,
+    JobReason.REQ_NODE_NOT_AVAIL,
+    JobReason.BURST_BUFFER_RESOURCES,
+)
+_WAITS_FOR: dict[str, str] = {
+    JobReason.NONE: "the scheduler",
+    JobReason.PRIORITY: "jobs ahead of it",
+    JobReason.DEPENDENCY: "another job",
+    JobReason.BEGIN_TIME: "its start time",
+    JobReason.JOB_HELD_ADMIN: "a release by root",
+    JobReason.JOB_HELD_USER: "a release",
+    JobReason.JOB_HOLD_MAX_REQUEUE: "a release",
+    JobReason.JOB_ARRAY_TASK_LIMIT: "other tasks of its array",
+    JobReason.BURST_BUFFER_STAGE_IN: "its stage-in",
+    JobReason.BURST_BUFFER_OPERATION: "a release by root",
+    **dict.fromkeys(PARTITION_REASONS, "its partition to allow it"),
 }
 _ANSWERED_BY = {"stub": "stub", "shell": "real shell", "nobody": "command not available in the simulation"}
 _FILE_EFFECTS = {"folder": "created the folder", "link": "created the link", "gone": "removed"}
@@ -132,6 +152,13 @@ def job_state(change: ev.JobChanged) -> str:
     return _join_nonempty(" ", change.state, change.nodes and f"on {change.nodes}", reason and f"({reason})")
 
 
+def job_wait(change: ev.JobChanged) -> str:
+    """Return what a pending job waits for, such as "waits for jobs ahead of it"."""
+    if change.reason in _WAITS_FOR:
+        return f"waits for {_WAITS_FOR[change.reason]}"
+    return change.cause.text if change.reason in _SHORTAGES else f"waits because of {change.reason}"
+
+
 def job_explanation(job: JobRecord, index: TraceIndex, upto: int = NOW) -> str:
     """Return one line with the job's state and the reason for it."""
     change = job.history.at(upto)
@@ -184,7 +211,7 @@ def action(entry: journal.Action) -> str:
         case journal.SlowCall():
             return f"call {entry.call} was slowed by {values.duration(entry.extra_us)}"
         case journal.RunLua():
-            return f"typed at the Lua prompt: {entry.source}"
+            return f"ran in the paused script: {entry.source}"
         case journal.InjectCommandFault():
             effect = "fails" if entry.fails else f"takes {entry.slowdown}x as long"
             return f"the next stubbed command {effect}"

@@ -130,12 +130,12 @@ def _field_values(a: ev.FieldReview | None, b: ev.FieldReview | None) -> tuple[s
     """Return the field's final value in both runs. A review does not list a field that it left unchanged."""
     got = next(field.got for field in (a, b) if field)
     before, after = (
-        values.explain_special_value(_normalise_number(field.left if field else got)) for field in (a, b)
+        values.explain_special_value(normalise_number(field.left if field else got)) for field in (a, b)
     )
     return before, after
 
 
-def _normalise_number(text: str) -> str:
+def normalise_number(text: str) -> str:
     """Drop a trailing ".0". Lua 5.1 prints 60 where later versions print 60.0, and Slurm accepts both."""
     return re.sub(r"^(-?\d+)\.0$", r"\1", text)
 
@@ -153,7 +153,7 @@ def _result_text(call: CallRecord, error: str) -> str:
     if ended.rc:
         return f"{words} with {values.code(ended.rc)}"
     returned = (
-        _normalise_number(value.text) for value in ended.stack[:1] if value.type in ("boolean", "string")
+        normalise_number(value.text) for value in ended.stack[:1] if value.type in ("boolean", "string")
     )
     return ", returning ".join((words, *returned))
 

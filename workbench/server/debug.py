@@ -94,7 +94,9 @@ class EngineServer:
                 self._forward(request)
 
     def _forward(self, request: protocol.EngineRequest) -> None:
-        if self._start and isinstance(request, protocol.SetBreakpoints | protocol.SetSpeed):
+        if self._start and isinstance(
+            request, protocol.SetBreakpoints | protocol.SetSpeed | protocol.SetKeptActions
+        ):
             self._start = structs.replace(self._start, **structs.asdict(request))
         number = getattr(request, "request", None)
         if self._supervisor.has_child:
@@ -133,6 +135,9 @@ class EngineServer:
                 self._track_events(report)
             case protocol.FindingsUpdate():
                 self._findings = report.findings
+            case protocol.ActionStarted() if self._start:  # From now on, the journal repeats the action.
+                waiting = tuple(kept for kept in self._start.kept if kept.id != report.kept.id)
+                self._start = structs.replace(self._start, kept=waiting)
             case protocol.Rewound():
                 self._pending[:0] = [entry for position, entry in self._applied if position >= report.events]
                 self._applied = [

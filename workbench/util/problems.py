@@ -43,6 +43,7 @@ class RuleId(StrEnum):
     STALE_RECORD = "stale-record"
     UNBALANCED = "unbalanced"
     RULE_UNUSED = "rule-unused"
+    RULE_AMBIGUOUS = "rule-ambiguous"
     NOT_MODELLED = "not-modelled"
     FILE_LEFT = "file-left"
     END_STATE = "end-state"

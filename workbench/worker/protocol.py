@@ -25,7 +25,10 @@ else:
 StepMode = Literal["run", "hook", "over", "into", "out"]
 BreakpointTrigger = Literal["line", "hook", "error", "failure", "timeout"]
 # "stuck": the run waits for a held thread to be released.
-StopReason = Literal["pause", "step", "hook", "breakpoint", "error", "failure", "timeout", "history", "stuck"]
+# "command": a console command has exited, and jobs are still active.
+StopReason = Literal[
+    "pause", "step", "hook", "breakpoint", "error", "failure", "timeout", "history", "stuck", "command"
+]
 
 
 def server_command(server: str) -> tuple[str, ...]:
@@ -53,6 +56,35 @@ class Breakpoint(Struct, frozen=True, omit_defaults=True):
     def key(self) -> tuple[str, str, int, str]:
         """The identity of the breakpoint. No two breakpoints have the same key."""
         return self.on, self.file, self.line, self.hook
+
+
+class CallKey(Struct, frozen=True, omit_defaults=True):
+    """Identifies a hook call in another run of the same scenario, where its id may be different."""
+
+    hook: str
+    host: str
+    job: int | None
+    task: int | None
+    resource: str
+    occurrence: int = 0  # Counts the calls that are equal in all other fields, from 1.
+
+
+class Moment(Struct, frozen=True, omit_defaults=True):
+    """When the user entered an action, in terms that still apply after an edit of the script."""
+
+    # "end": the run had ended. "previous": the previous command had just exited.
+    when: Literal["end", "previous", "time", "call"]
+    delay_us: int = 0  # For "time": the time since the run started, or since it last ended.
+    call: CallKey | None = None
+    lines: int = 0  # For "call": the number of lines that the call had reached.
+
+
+class KeptAction(Struct, frozen=True):
+    """A command or what-if that the user entered, and that later runs repeat."""
+
+    id: int  # The window assigns it. It is 0 for an action that the user has just entered.
+    action: Action
+    moment: Moment
 
 
 # Requests. One that has a `request` number gets exactly one report with that number, or `RequestFailed`.
@@ -88,6 +120,7 @@ class StartRun(_Message, frozen=True):
     step_mode: StepMode = "run"
     stop_at_step: int | None = None  # Run to this step at full speed, ignoring breakpoints, and pause.
     coverage: bool = True
+    kept: tuple[KeptAction, ...] = ()  # These are performed at their moments, once the journal is used up.
 
 
 class ResumeRun(_Message, frozen=True):
@@ -125,6 +158,12 @@ class SetBreakpoints(_Message, frozen=True):
     breakpoints: tuple[Breakpoint, ...]
 
 
+class SetKeptActions(_Message, frozen=True):
+    """Replace the kept actions that the run has yet to perform. Send it only while the run is halted."""
+
+    kept: tuple[KeptAction, ...]
+
+
 class PerformAction(_Message, frozen=True):
     """Perform an action in a run that is still alive. Answered by `ActionResult`.
 
@@ -134,6 +173,8 @@ class PerformAction(_Message, frozen=True):
 
     request: int
     action: Action
+    # If the run had ended, pause when the command exits instead of running its job to the end.
+    pause_after: bool = False
 
 
 class Inspect(_Message, frozen=True):
@@ -143,6 +184,13 @@ class Inspect(_Message, frozen=True):
     handle: int
     offset: int = 0
     count: int = 100
+
+
+class GetFullText(_Message, frozen=True):
+    """Write out a whole value, from its `VariableView.text_handle`. Answered by `FullText`."""
+
+    request: int
+    handle: int
 
 
 class Evaluate(_Message, frozen=True):
@@ -164,7 +212,9 @@ EngineRequest = (
     | GoToStep
     | SetSpeed
     | SetBreakpoints
+    | SetKeptActions
     | PerformAction
+    | GetFullText
     | Inspect
     | Evaluate
 )
@@ -323,6 +373,20 @@ class ActionResult(_Message, frozen=True):
     error: bool = False
 
 
+class ActionStarted(_Message, frozen=True):
+    """The run is about to perform a kept action, or one that the user has just entered."""
+
+    kept: KeptAction
+    step: int  # The step of its `Journaled` event.
+
+
+class FullText(_Message, frozen=True):
+    """The answer to `GetFullText`."""
+
+    request: int
+    text: str
+
+
 class VariableView(Struct, frozen=True, omit_defaults=True):
     """A variable, or a field of a table."""
 
@@ -330,6 +394,8 @@ class VariableView(Struct, frozen=True, omit_defaults=True):
     type: str
     text: str
     handle: int = 0  # A handle for `Inspect`, or 0 if the value cannot be expanded.
+    text_handle: int = 0  # A handle for `GetFullText`, or 0 if `text` is the whole value.
+    target: str = ""  # The Lua expression to assign to in its frame, or "" if it cannot be assigned.
 
 
 class Variables(_Message, frozen=True):
@@ -363,6 +429,8 @@ EngineReport = (
     | BreakpointsVerified
     | LogPointOutput
     | ActionResult
+    | ActionStarted
+    | FullText
     | Variables
     | EvaluateResult
 )

@@ -190,6 +190,23 @@ def test_balanced_follows_each_key(lines, broken):
 
 
 @pytest.mark.parametrize(
+    ("lines", "rules"),
+    [
+        ("leased a,released a", ["rule-ambiguous"]),
+        ("leased a,leased b,released a", ["rule-ambiguous", "unbalanced"]),
+    ],
+)
+def test_balanced_warns_about_a_line_that_matches_both_patterns(lines, rules):
+    script = (
+        f'function hres_create_context() for s in ("{lines}"):gmatch("[^,]+") do slurm.log_info(s) end end'
+    )
+    scenario = r"always: [{balanced: {open: 'leased (\S+)', close: 'released (\S+)'}}]"
+    findings = simulate_project(project(script, scenario)).findings
+    assert [finding.rule for finding in findings] == rules
+    assert (findings[0].severity, "released a" in findings[0].message) == ("warning", True)
+
+
+@pytest.mark.parametrize(
     ("source", "reason"),
     [
         ('jobs[1].state == "COMPLETED" and layers["qpu/all"].used == 0 and nodes.n1.state == "up"', None),

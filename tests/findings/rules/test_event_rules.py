@@ -155,3 +155,17 @@ def test_feeding_events_one_by_one_finds_the_same():
 def test_a_loop_that_was_not_run_to_its_end_names_the_limit(source, words):
     found = next(finding for finding in run_script(source).findings if words in finding.message)
     assert "it ran 20,000 lines. If it does end, increase `machine.limits.lines`" in found.fix
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        (f'os.execute("sleep 9") {SPIN}', "`sleep 9` took 9 s. Slurm cannot interrupt a command"),
+        ('for _ = 1, 3 do os.execute("sleep 2") end', "It ran 3 commands, which took 6 s in all."),
+        (SPIN, "It was still in a loop at the deadline."),
+        ('require("posix.unistd").sleep(9)', "Most of the time passed in sleeps"),
+    ],
+)
+def test_a_timeout_says_why_the_call_was_late(body, words):
+    findings = run_script(hres(prolog=f"{body} return 0")).findings
+    assert words in next(finding.message for finding in findings if finding.rule == "timeout")

@@ -36,6 +36,8 @@ def test_the_submit_form_builds_the_sbatch_command(user):
     user.fill(form.time, "5")
     assert form.line.text() == "sbatch --resources=qpu:1 --time=5 anneal.sh"
     user.confirm(form)
+    assert any(row.startswith("6 PENDING") for row in user.rows("jobs"))
+    user.press("F5")
     assert any(row.startswith("6 COMPLETED") for row in user.rows("jobs"))
 
 
@@ -159,3 +161,24 @@ def test_the_console_says_where_it_omits_commands(open_window, copy_sample, tmp_
     user.click_tab("Console")
     text = user.wait(user.panel("console").output.toPlainText)
     assert (text.startswith("… Some commands are omitted"), "alice$ sinfo -h" in text) == (True, True)
+
+
+def test_a_missing_stub_is_listed_before_the_failures_that_follow_from_it(open_window, copy_sample):
+    edit = ("local kept = {}", 'local kept = {} assert(io.popen("vendorctl up"):read("*l"))')
+    user = open_window(copy_sample("device-reservation", hres=edit))
+    while user.workspace.session.pause:
+        user.press("F5")
+    first, *others = user.rows("problems")
+    assert first.startswith("not-modelled The command `vendorctl`")
+    assert any(row.startswith("expectation") for row in others)
+
+
+def test_a_pending_job_says_what_it_waits_for(user):
+    user.press("F5")
+    assert any(row.startswith("4 PENDING waits for a release JobHeldUser") for row in user.rows("jobs"))
+
+
+def test_a_timeout_says_why_the_call_ran_past_its_deadline(user):
+    user.press("F5")
+    assert "took 18.6 s, because Slurm checks the deadline only" in user.panel("call").heading.result.text()
+    assert "It ran 8.6 s past the deadline" in user.panel("problems").detail.message.text()

@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QApplication, QTreeWidgetItemIterator
 
-from workbench.gui.verdict.command_runner import as_command
+from workbench.gui.verdict.command_runner import as_commands
 
 
 def paste(user, line):
@@ -12,7 +12,7 @@ def paste(user, line):
     QApplication.clipboard().setText(line)
     user.press("Ctrl+V", "Return")
     panel = user.panel("verdict")
-    user.wait(lambda: not panel.runner.waiting and as_command(line) in panel.terminal.toPlainText())
+    user.wait(lambda: not panel.runner.waiting and as_commands(line)[-1] in panel.terminal.toPlainText())
     user.wait_until_idle()
     return panel
 
@@ -62,15 +62,34 @@ def test_a_pasted_line_gets_its_verdict(open_window, copy_sample):
     user.click(panel.line)
     assert cursor_line(user) == user.line_of("return slurm.ESLURM_INVALID_GRES")
     paste(user, "sbatch -p nowhere job.sh")
-    assert headline(panel) == "Rejected by Slurm, after the script accepted it"
+    assert headline(panel) == "Rejected by Slurm after the script Invalid partition name specified"
     paste(user, "sbatch --bogus job.sh")
-    assert headline(panel) == "Rejected before any script was called"
+    assert headline(panel).startswith("Rejected before any script was called")
+    assert "--bogus" in panel.detail.text()
 
     user.click(panel.earlier)
     assert "-p nowhere" in panel.terminal.toPlainText()
     user.click(panel.count)
     user.enter("debug --time=45")
     assert (panel.count.text(), panel.title.text()) == ("4 of 10", "Rejected")
+
+
+def test_a_job_that_gets_an_id_and_can_never_run_is_rejected(open_window, copy_sample):
+    user = open_window(copy_sample("submit-policy", job_submit=('PARTITION = "gpu"', 'PARTITION = "main"')))
+    panel = paste(user, "sbatch --gpus-per-task=1 -n 8 job.sh")
+    assert panel.title.text() == "Rejected by Slurm after the script"
+    assert panel.detail.text().startswith("Requested node configuration is not available")
+    paste(user, "sbatch --wait --quiet --wrap 'exit 3'")
+    assert panel.title.text().startswith("Accepted as job")
+
+
+def test_three_pasted_lines_are_three_requests(open_window, copy_sample):
+    user = open_window(copy_sample("submit-policy"))
+    panel = paste(user, "sbatch -t 5 job.sh\nsbatch -p gpu job.sh\nsbatch -t 7 job.sh\n")
+    assert "Of your 3 commands, 2 succeeded and 1 failed." in user.notices
+    assert (panel.count.text(), panel.title.text()) == ("9 of 9", "Accepted as job 5")
+    user.click(panel.earlier)
+    assert panel.title.text() == "Rejected"
 
 
 def test_an_edit_applies_immediately_and_an_ignored_value_is_shown(open_window, copy_sample):
@@ -104,12 +123,14 @@ def test_other_projects_keep_the_timeline_in_front(open_window, copy_sample):
 
 
 @pytest.mark.parametrize(
-    ("pasted", "line"),
+    ("pasted", "lines"),
     [
-        ("sbatch -t 5 \\\r\n\t-p a \\\n job.sh arg\n", "sbatch -t 5 -p a job.sh arg"),
-        ("-N 2 job.sh", "sbatch -N 2 job.sh"),
-        ("sbatch my\\ job.sh", "sbatch my\\ job.sh"),
+        ("sbatch -t 5 \\\r\n\t-p a \\\n job.sh arg\n", ["sbatch -t 5 -p a job.sh arg"]),
+        ("-N 2 job.sh", ["sbatch -N 2 job.sh"]),
+        ("$ sbatch a.sh\r\n\r\n# it's next\n$ -N 2 b.sh", ["sbatch a.sh", "sbatch -N 2 b.sh"]),
+        ("sbatch --wrap 'a\nb'\nsqueue", ["sbatch --wrap 'a\nb'", "squeue"]),
+        ("sbatch my\\ job.sh", ["sbatch my\\ job.sh"]),
     ],
 )
-def test_pasted_text_becomes_one_command_line(pasted, line):
-    assert as_command(pasted) == line
+def test_pasted_text_is_split_into_commands(pasted, lines):
+    assert as_commands(pasted) == lines

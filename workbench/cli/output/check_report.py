@@ -24,6 +24,7 @@ _STATUSES: tuple[tuple[str, str, Tone], ...] = (
     ("ERROR", "could not run", "bad"),
 )
 _MAX_DIFFERENCES = 10
+_SCENARIO_RULE_FINDINGS = (RuleId.RULE_UNUSED, RuleId.RULE_AMBIGUOUS)  # These are shown even after a pass.
 
 
 class CheckReport:
@@ -54,11 +55,12 @@ class CheckReport:
                 str(result.path),
                 ("".join(f" · {note}" for note in notes if note), "quiet"),
             )
-            unused = [finding for finding in result.findings if finding.rule == RuleId.RULE_UNUSED]
-            shown = result.findings if self._verbose or not run_result.ok else unused
+            about_rules = [finding for finding in result.findings if finding.rule in _SCENARIO_RULE_FINDINGS]
+            shown = result.findings if self._verbose or not run_result.ok else about_rules
             if trace and not run_result.input_error and (shown or not run_result.ok):
-                printing.failures(terminal, run_result.failures, folder)
-                printing.findings(terminal, shown, trace.header.setup.files, folder)
+                printing.causes_and_failures(
+                    terminal, shown, run_result.failures, trace.header.setup.files, folder
+                )
                 terminal.line()
             if result.trace:
                 terminal.line(("      trace: ", "quiet"), str(result.trace))

@@ -9,6 +9,7 @@ from msgspec import structs
 from workbench.cli.output.terminal import Terminal, report_problem
 from workbench.reports import describe, values
 from workbench.reports.diff import RunDifference
+from workbench.reports.problem_order import Rank, causes_first, rank
 from workbench.reports.run_result import RunResult
 from workbench.reports.transcript import Tone, TranscriptLine
 from workbench.slurm.states import JobState
@@ -78,7 +79,20 @@ def jobs(terminal: Terminal, index: TraceIndex) -> None:
         terminal.line(f"{len(queued) - len(unusual):,} of {len(queued):,} jobs completed")
 
 
-def failures(terminal: Terminal, checks: Iterable[ExpectationChecked], folder: Path | None = None) -> None:
+def causes_and_failures(
+    terminal: Terminal,
+    problems: Sequence[Problem],
+    checks: Iterable[ExpectationChecked],
+    files: Mapping[str, bytes],
+    folder: Path | None = None,
+) -> None:
+    """Print the findings that can make an expectation fail, then the failures, and then the rest."""
+    findings(terminal, [p for p in problems if rank(p) < Rank.FAILED_EXPECTATION], files, folder)
+    _failures(terminal, checks, folder)
+    findings(terminal, [p for p in problems if rank(p) >= Rank.FAILED_EXPECTATION], files, folder)
+
+
+def _failures(terminal: Terminal, checks: Iterable[ExpectationChecked], folder: Path | None) -> None:
     for check in checks:
         terminal.line()
         file = folder / check.file if folder else check.file
@@ -91,7 +105,7 @@ def findings(
     terminal: Terminal, problems: Iterable[Problem], files: Mapping[str, bytes], folder: Path | None = None
 ) -> None:
     in_notes = False
-    for problem in problems:
+    for problem in causes_first(problems):
         place = describe.problem_place(with_disk_path(problem, folder) if folder else problem)
         times = f" ({problem.count:,} times)" if problem.count > 1 else ""
         # A real slurm.conf causes many notes, so each gets only one line.

@@ -34,10 +34,9 @@ class TextOutput:
         self._print_events(complete=True)
         if self._transcript:
             printing.jobs(terminal, index)
-        if not run_result.input_error:
-            printing.failures(terminal, run_result.failures, self._folder)
+        failures = [] if run_result.input_error else run_result.failures
         others = [problem for problem in findings if problem != run_result.input_error]
-        printing.findings(terminal, others, index.header.setup.files, self._folder)
+        printing.causes_and_failures(terminal, others, failures, index.header.setup.files, self._folder)
         printing.summary(terminal, run_result, index, findings)
 
     def _print_events(self, complete: bool) -> None:

@@ -186,8 +186,9 @@ def _try_fix(recorded: Trace, replayed: Trace, as_json: bool) -> int:
         printing.differences(terminal, differences, "recorded", "fixed")
         for line in rerun_commands:
             terminal.line(("not in the trace, so it ran in a real shell: ", "warning"), line, indent=4)
-        printing.failures(terminal, run_result.failures)
-        printing.findings(terminal, replayed.findings, replayed.header.setup.files)
+        printing.causes_and_failures(
+            terminal, replayed.findings, run_result.failures, replayed.header.setup.files
+        )
         _print_changes(terminal, ("What improved:", "good"), fix.improved)
         _print_changes(terminal, ("What got worse:", "bad"), fix.worse)
         _print_verdict(terminal, fix)

@@ -70,8 +70,9 @@ def show(file: Path, number: int | None, as_json: bool, verbose: bool, quiet: bo
         )
     if not job:
         printing.jobs(terminal, index)
-        printing.failures(terminal, run_result.failures)
-    printing.findings(terminal, findings, trace.header.setup.files)
+    printing.causes_and_failures(
+        terminal, findings, [] if job else run_result.failures, trace.header.setup.files
+    )
     if job:
         terminal.line()
         terminal.line((describe.job_explanation(job, index), "strong"), indent=4)

@@ -15,6 +15,7 @@ from workbench.project.settings import PROJECT_ROOT
 from workbench.reports.values import clock
 from workbench.trace.events import ExpectationChecked, FileChanged, Logged, Place, ProblemFound
 from workbench.util.problems import Problem, RuleId
+from workbench.util.text import one_line
 
 _MAX_PROBLEMS = 20
 
@@ -34,7 +35,7 @@ class InvariantChecker:
         for rule in self._plan.scenario.always:
             problems = list(self._violations(rule, idle))[:_MAX_PROBLEMS]
             notes = self._unused_rule_notes(rule) if idle and not self._history.expectation_failed else ()
-            for problem in (*problems, *notes):
+            for problem in (*self._ambiguity_warnings(rule), *problems, *notes):
                 if problem not in self._reported:
                     self._reported.add(problem)
                     sim.record(ProblemFound(problem))
@@ -65,14 +66,35 @@ class InvariantChecker:
             fix = "Match a line that the script logs. Commands and their output are not part of the log."
             yield Problem(RuleId.RULE_UNUSED, message, self._plan.setup.scenario, rule.line, fix, "note")
 
+    def _ambiguity_warnings(self, rule: Invariant) -> Iterator[Problem]:
+        """Report the first log line in which `open` and `close` match the same words."""
+        if not isinstance(rule, Balanced):
+            return
+        opener, closer = re.compile(rule.balanced.open), re.compile(rule.balanced.close)
+        for line in self._history.log_lines():
+            if winner := _longer_of_overlapping(opener.search(line), closer.search(line)):
+                message = (
+                    f'The log line "{one_line(line, 200)}" matches both `open` and `close`. It is counted as '
+                    f"`{'close' if winner.re is closer else 'open'}`, which matches at least as much of it."
+                )
+                fix = (
+                    r"Make the patterns distinct, for example by starting each with \b to match whole words."
+                )
+                yield Problem(
+                    RuleId.RULE_AMBIGUOUS, message, self._plan.setup.scenario, rule.line, fix, "warning"
+                )
+                return
+
     def _unbalanced(self, rule: Balanced, idle: bool) -> Iterator[Problem]:
         opener, closer = re.compile(rule.balanced.open), re.compile(rule.balanced.close)
         opened: dict[tuple[str | None, ...], tuple[Logged, str]] = {}
         for entry in self._history.log:
             for line in entry.text.split("\n"):
-                if match := closer.search(line):
-                    opened.pop(match.groups(), None)
-                if match := opener.search(line):
+                match, closing = opener.search(line), closer.search(line)
+                winner = _longer_of_overlapping(match, closing)
+                if closing and winner in (None, closing):
+                    opened.pop(closing.groups(), None)
+                if match and winner in (None, match):
                     if earlier := opened.get(match.groups()):
                         message = (
                             f'"{match[0]}" was logged at {clock(earlier[0].time_us)} and again at '
@@ -126,6 +148,16 @@ class InvariantChecker:
         place = event.place or (call and call.definition) or Place(self._plan.setup.scenario, rule.line)
         job = call.job if call else None
         return Problem(rule_id, message, place.file, place.line, fix, call=event.call, job=job)
+
+
+def _longer_of_overlapping(
+    opening: re.Match[str] | None, closing: re.Match[str] | None
+) -> re.Match[str] | None:
+    """Return the longer match if both have the same key and overlap, as "leased 1" and "released 1" do."""
+    if not (opening and closing and opening.groups() == closing.groups()):
+        return None
+    overlaps = opening.start() < closing.end() and closing.start() < opening.end()
+    return max(closing, opening, key=lambda match: len(match[0])) if overlaps else None
 
 
 def _with_summary(problem: Problem, logged: str, outcome: str) -> Problem:

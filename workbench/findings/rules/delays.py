@@ -7,6 +7,7 @@ from workbench.trace import events as ev
 from workbench.util.problems import Problem, RuleId
 
 STALL_THRESHOLD_US = 1_000_000
+_NOTICEABLE_DELAY_US = 100_000
 # The explanation and the fix for each value of `CallEnded.overrun`.
 _OVERRUNS = {
     "raised": (
@@ -53,6 +54,28 @@ def describe_slowest_command(call: CallSummary) -> str:
     return f"`{line if len(line) <= 50 else line[:49] + '…'}` took {_seconds(call.slowest_us)}."
 
 
+def _where_the_time_went(call: CallSummary, timeout: ev.Timeout, duration_us: int) -> str:
+    if call.slowest_us * 2 > duration_us:
+        return describe_slowest_command(call)
+    if call.commands_us * 2 > duration_us:
+        return f"It ran {call.command_count:,} commands, which took {_seconds(call.commands_us)} in all."
+    if timeout.cut_short:
+        return "It was still in a loop at the deadline."
+    return "Most of the time passed in sleeps, Lua code or an added delay, and not in commands."
+
+
+def _why_not_stopped_at_once(call: CallSummary, event: ev.CallEnded, blocked: bool) -> str:
+    late_us = event.time_us - (call.deadline_us or event.time_us)
+    if event.overrun not in ("raised", "caught") or late_us < _NOTICEABLE_DELAY_US:
+        return ""
+    if blocked:
+        return "Slurm cannot interrupt a command, so the hook ran on until the command ended."
+    return (
+        f"It ran {_seconds(late_us)} past the deadline, because Slurm checks the deadline only at every "
+        "1,000th Lua instruction, and waiting uses none."
+    )
+
+
 class DelayRule(EventRule):
     """Reports timeouts, hangs and calls that stall the controller."""
 
@@ -91,7 +114,8 @@ class DelayRule(EventRule):
         is_uncertain = event.overrun == "outlived" or (event.timeout and blocked and not timeout.cut_short)
         message = join_sentences(
             f"{hook.name} ran for {_seconds(duration_us)}, which exceeds {setting}{limit}.",
-            describe_slowest_command(call) if blocked else "",
+            _where_the_time_went(call, timeout, duration_us),
+            _why_not_stopped_at_once(call, event, blocked),
             explanation,
             hook.on_failure if event.rc else "",
             _EITHER_WAY if is_uncertain else "",

@@ -109,16 +109,17 @@ class JobsPanel(TreePanel):
         icon, role = _state_icon(latest.state) if latest else ("circle-large", "muted")
         reason = latest.reason if latest and latest.reason != JobReason.NONE else ""
         user, name = (job.submitted.user, job.submitted.name) if job.submitted else ("", "")
+        wait = describe.job_wait(latest) if latest and latest.state == JobState.PENDING else ""
         return TreeRow(
             job.id,
             [
                 TextSpan(str(job.id), bold=True),
                 TextSpan(latest.state if latest else "not queued", role),
-                TextSpan(reason or (latest.nodes if latest else ""), "muted"),
+                TextSpan(wait or reason or (latest.nodes if latest else ""), "muted"),
             ],
             icon,
             role,
-            tail=TextSpan(user, "muted"),
+            tail=TextSpan(f"{reason} {user}" if wait and reason else user, "muted"),
             tail_is_optional=True,
             tooltip=f"{name}  {user}\n{describe.job_explanation(job, index, upto)}".strip(),
             picked=self._state_cause_selection(job) if latest else SelectionTarget(job=job.id),

@@ -11,7 +11,6 @@ from workbench.gui.widgets.rows import TextSpan
 from workbench.gui.widgets.text_view import TextView
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
-from workbench.trace.journal import RunLua
 from workbench.util.text import escape_controls
 from workbench.worker import protocol as p
 
@@ -74,10 +73,7 @@ class LuaPromptPanel(Panel):
                 TextSpan("\nThe run is not paused in a hook. Press F8 to go to the next hook.", "error")
             )
         else:
-            is_other_thread = session.pause and session.thread_name != session.pause.thread
-            frame = session.frame_number if session.pause else 0
-            statement = RunLua(source, frame, session.thread_name if is_other_thread else "")
-            self.workspace.debugger.perform_action(statement, self._on_answer)
+            self.workspace.debugger.run_lua(source, self._on_answer)
 
     def _on_answer(self, answer: p.EngineReport) -> None:
         if isinstance(answer, p.RequestFailed):

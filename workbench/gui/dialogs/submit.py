@@ -73,6 +73,8 @@ class SubmitForm(Form):
     def submit(self) -> None:
         workspace = self.workspace
         workspace.preferences.history("console").append(self.line.text())
-        workspace.debugger.perform_action(RunCommand(self.line.text(), self.user.currentText().strip()))
+        workspace.debugger.perform_action(
+            RunCommand(self.line.text(), self.user.currentText().strip()), pause_after=True
+        )
         workspace.actions.show_console.trigger()
         self.accept()

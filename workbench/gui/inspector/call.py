@@ -72,7 +72,7 @@ class CallPanel(Panel):
             )
         self.state_change.setText(change)
         self.state_change.setVisible(bool(change))
-        self.heading.show_call(recording, call)
+        self.heading.show_call(recording, call, is_paused=self.session.pause is not None)
         ended = call.ended if call.end_position <= recording.upto else None
         self.interpretation.setText(ended.reading if ended else "")
         self.interpretation.setVisible(bool(ended and ended.reading))

@@ -12,11 +12,13 @@ from workbench.gui.widgets.layout import hbox, vbox
 from workbench.reports import describe, values
 from workbench.reports.hook_names import call_location
 from workbench.slurm.declarations import EVIDENCE_TEXTS
+from workbench.trace.events import CallEnded, CallStarted
 from workbench.trace.records import CallRecord
 from workbench.util.text import one_line
 
 _WARNING_FRACTION = 0.75
 _MAX_RESULT_LENGTH = 220
+_NOTICEABLE_DELAY_US = 100_000
 
 
 class DeadlineBar(QWidget):
@@ -56,6 +58,11 @@ class DeadlineBar(QWidget):
             )
 
 
+def _ran_well_past_deadline(started: CallStarted, ended: CallEnded) -> bool:
+    late_us = ended.time_us - (started.deadline_us or ended.time_us)
+    return ended.overrun == "raised" and late_us >= _NOTICEABLE_DELAY_US
+
+
 class CallHeader(QFrame):
     """Shows a call's hook, where it runs, its result, its deadline, and what its simulation is based on."""
 
@@ -76,7 +83,7 @@ class CallHeader(QFrame):
         parts = self.where, self.evidence, self.result, self.deadline, self.caveat
         vbox(self, title, *parts, margins=(8, 6, 8, 5), spacing=2)
 
-    def show_call(self, recording: Recording, call: CallRecord) -> None:
+    def show_call(self, recording: Recording, call: CallRecord, is_paused: bool) -> None:
         index, started = recording.index, call.started
         outcome, hook = call.outcome_at(recording.upto), index.hook(call)
         icon, role = outcome_icon(outcome)
@@ -94,6 +101,10 @@ class CallHeader(QFrame):
         result = describe.call_result(call, recording.upto, success="succeeded")
         elapsed_us = (call.duration_us or 0) if outcome else recording.now_us - started.time_us
         timing = f"{' · took' if outcome else ' for'} {values.duration(elapsed_us)}" if elapsed_us > 0 else ""
+        if is_paused and not outcome:
+            result, timing = "paused", f" after {values.duration(elapsed_us)}" if elapsed_us > 0 else ""
+        if outcome == "timeout" and call.ended and _ran_well_past_deadline(started, call.ended):
+            timing += ", because Slurm checks the deadline only at every 1,000th Lua instruction"
         locks = f" · {'held' if outcome else 'holds'} slurmctld's locks" if started.locked else ""
         self.result.setText(one_line(result[0].upper() + result[1:], _MAX_RESULT_LENGTH) + timing + locks)
         self.result.setToolTip(plain_tooltip(result))

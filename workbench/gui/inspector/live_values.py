@@ -2,12 +2,15 @@
 
 from asyncio import Future
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 
+from msgspec import structs
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QGuiApplication
 
 from workbench.gui.inspector.value_rows import value_span
 from workbench.gui.session.debug_client import DebugClient
-from workbench.gui.widgets.rows import PAGE_SIZE, TextSpan, TreeRow, note_row, paged
+from workbench.gui.widgets.rows import PAGE_SIZE, RowEdit, TextSpan, TreeRow, note_row, paged
 from workbench.util.text import counted, one_line
 from workbench.worker import protocol as p
 
@@ -31,6 +34,7 @@ class LiveValues(QObject):
     """Fetches values when their row is expanded, and highlights changes since the previous pause."""
 
     arrived = Signal()
+    edited = Signal(str)  # Carries the Lua statement that assigns the value which the user typed.
 
     def __init__(self, session: DebugClient, parent: QObject) -> None:
         super().__init__(parent)
@@ -73,7 +77,7 @@ class LiveValues(QObject):
         answer = current or previous
         if isinstance(answer, p.EvaluateResult) and answer.value:
             old = previous.value if isinstance(previous, p.EvaluateResult) else None
-            value = p.VariableView(expression, answer.value.type, answer.value.text, answer.value.handle)
+            value = structs.replace(answer.value, name=expression)
             return self._row(key, value, {expression: old} if old else None, is_current=current is not None)
         error = answer.error if isinstance(answer, p.EvaluateResult) else "…"
         return TreeRow(expression, [TextSpan(expression), TextSpan(error, "muted")], mono=True)
@@ -109,8 +113,29 @@ class LiveValues(QObject):
             mono=True,
             tooltip=f"{value.name} ({value.type})\n{shown.text}",
             clipboard_text=value.text,
+            copy=partial(self._copy, value.text_handle) if is_current and value.text_handle else None,
+            edit=self._edit(value) if is_current and value.target else None,
             children=(lambda: self.rows((*parent, value.name), handle)) if value.handle else None,
         )
+
+    def _edit(self, value: p.VariableView) -> RowEdit:
+        is_literal = not value.text_handle and value.type in ("string", "number", "boolean", "nil")
+        return RowEdit(
+            value.text if is_literal else "",
+            lambda text: self.edited.emit(f"{value.target} = {text}"),
+            f"{one_line(value.name, _OLD_VALUE_WIDTH)} =",
+            "Set value",
+        )
+
+    def _copy(self, handle: int) -> None:
+        async def copy() -> None:
+            answer = await self._session.engine.send_request(lambda request: p.GetFullText(request, handle))
+            if isinstance(answer, p.FullText):
+                QGuiApplication.clipboard().setText(answer.text)
+            elif isinstance(answer, p.RequestFailed):
+                self._session.request_failed.emit(answer.problem.message)
+
+        self._session.tasks.start(copy())
 
     def _request(self, key: ValuePath, request: Callable[[int], p.EngineRequest]) -> None:
         session = self._session

@@ -3,9 +3,13 @@
 import re
 from collections.abc import Sequence
 
+from PySide6.QtGui import QGuiApplication
+
 from workbench.gui.widgets.rows import TextSpan, TreeRow, paged
 from workbench.reports import values
 from workbench.trace.events import Value
+from workbench.trace.snapshot_limits import MAX_SNAPSHOT_ENTRIES, MAX_SNAPSHOT_VALUES
+from workbench.util.lua_text import table_constructor
 
 _TYPE_ROLES = {
     "string": "string",
@@ -43,9 +47,25 @@ def snapshot_row(value: Value, key: object, prefix: Sequence[TextSpan] = ()) -> 
         [*prefix, TextSpan(value.name), shown],
         mono=True,
         tooltip=f"{value.name} ({value.type})\n{shown.text}".strip(),
-        clipboard_text=value.text,
+        copy=lambda: QGuiApplication.clipboard().setText(_recorded_text(value)),
         children=(lambda: snapshot_rows(value.fields)) if value.fields else None,
     )
+
+
+def _recorded_text(whole: Value) -> str:
+    """Return everything that the trace has of a value. A comment marks each table that may have more."""
+    count = 0
+
+    def text(value: Value) -> str:
+        nonlocal count
+        count += 1
+        if value.type != "table" or value.text == "{}":
+            return value.text
+        fields = [(field.name, text(field)) for field in value.fields]
+        is_whole = 0 < len(fields) < MAX_SNAPSHOT_ENTRIES and count < MAX_SNAPSHOT_VALUES
+        return table_constructor(fields, "" if is_whole else "the trace records no more of this table")
+
+    return text(whole)
 
 
 def snapshot_rows(snapshots: Sequence[Value]) -> list[TreeRow]:

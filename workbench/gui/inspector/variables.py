@@ -31,6 +31,7 @@ class VariablesPanel(TreePanel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Variables")
         self._values = LiveValues(self.session, self)
+        self._values.edited.connect(workspace.debugger.run_lua)
         self.refresh_on(self._values.arrived, workspace.selection.changed, workspace.project.watches_changed)
 
     def rows(self) -> Sequence[TreeRow] | EmptyState:

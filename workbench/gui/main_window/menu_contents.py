@@ -21,6 +21,7 @@ from workbench.gui.main_window.docks import Docks
 from workbench.gui.main_window.editor_menu_items import EditorMenuItems
 from workbench.gui.main_window.menu_item import Groups, MenuItem
 from workbench.gui.main_window.panel_registry import PANELS
+from workbench.gui.output.commands import CommandsPanel
 from workbench.gui.output.console import ConsolePanel
 from workbench.gui.output.differences import DifferencesPanel
 from workbench.gui.output.problems import ProblemsPanel
@@ -88,6 +89,7 @@ class MenuContents:
         shared: dict[object, QAction] = {
             VariablesPanel: self._shared.show_variables,
             ConsolePanel: self._shared.show_console,
+            CommandsPanel: self._shared.show_commands,
             PayloadPanel: self._shared.show_payload,
             ProblemsPanel: self._shared.show_problems,
         }
@@ -129,6 +131,9 @@ class MenuContents:
             MenuItem(shared.run, debugger.run, lambda: debugger.can_run),
             MenuItem(shared.pause, workspace.session.interrupt, lambda: workspace.session.is_running),
             MenuItem(shared.restart, debugger.restart, lambda: workspace.project.path is not None),
+            MenuItem(
+                shared.run_again, partial(debugger.restart, "run"), lambda: workspace.project.path is not None
+            ),
             MenuItem(shared.stop, workspace.session.stop, lambda: workspace.session.is_alive),
         ]
         forwards = [

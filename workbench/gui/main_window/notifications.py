@@ -11,6 +11,7 @@ from workbench.authoring.samples import sample_summary
 from workbench.gui.actions import button_command
 from workbench.gui.debug.lua_prompt import LuaPromptPanel
 from workbench.gui.main_window.docks import Docks
+from workbench.gui.output.commands import CommandsPanel, change_summary
 from workbench.gui.output.console import ConsolePanel
 from workbench.gui.output.problems import ProblemsPanel
 from workbench.gui.session.debug_client import ClientState
@@ -19,11 +20,12 @@ from workbench.gui.verdict.panel import VerdictPanel
 from workbench.gui.widgets.rows import UiCommand
 from workbench.gui.workspace import Workspace
 from workbench.reports import values
+from workbench.reports.problem_order import Rank, rank
 from workbench.trace.events import DaemonChanged, LoadFailed, Logged
 from workbench.trace.model import Setup
 from workbench.util.bundled import SAMPLES
 from workbench.util.problems import Problem, RuleId
-from workbench.util.text import one_line
+from workbench.util.text import counted, one_line
 
 
 class Notifications(QObject):
@@ -43,6 +45,7 @@ class Notifications(QObject):
             signal.connect(self._show_error)
         project.loaded.connect(self._on_loaded)
         session.halted.connect(self._on_halt)
+        workspace.kept.changed.connect(self._on_kept_changed)
         session.request_failed.connect(lambda text: self._notices.post("request-failed", "warning", text))
         session.log_point_hit.connect(self._on_log_point)
         workspace.recording.findings_changed.connect(self._update_problem_count)
@@ -68,7 +71,10 @@ class Notifications(QObject):
     def _on_loaded(self, is_new: bool) -> None:
         workspace, header = self._workspace, self._workspace.project.header
         self._end_explained = self._has_halted = False
-        self._notices.dismiss("welcome", "stale", "stub", "request-failed", "done", "early-failure")
+        self._notices.dismiss(
+            "welcome", "stale", "stub", "request-failed", "done", "early-failure", "commands"
+        )
+        self._show_kept_actions()
         if not is_new:
             return
         self._docks.arrange_for(header.declarations if header else ())
@@ -163,7 +169,7 @@ class Notifications(QObject):
         text = f"The results are out of date because {file} has changed."
         if ".lua" in file and workspace.session.is_alive and not is_unsaved:
             text = f"Saved {file}. The run reloads it as Slurm would. Earlier calls used the old version."
-        self._notices.post("stale", "note", text, button_command(self._actions.restart))
+        self._notices.post("stale", "note", text, button_command(self._actions.run_again))
 
     def _on_halt(self) -> None:
         self._notices.dismiss("request-failed")
@@ -178,13 +184,38 @@ class Notifications(QObject):
         focused = workspace.window.focusWidget() or workspace.window
         if not any(self._docks.of(panel).isAncestorOf(focused) for panel in (ConsolePanel, VerdictPanel)):
             self._show_first_problem(problems)
+        self._show_changed_results(problems)
         self._explain_early_failure(problems)
+
+    def _show_kept_actions(self) -> None:
+        """Say that a new run repeats the user's actions, which the user may have forgotten."""
+        if count := len(self._workspace.kept.items):
+            text = f"This run repeats what you entered earlier ({counted(count, 'action')})."
+            self._notices.post(
+                "commands", "note", text, UiCommand("Show", self._actions.show_commands.trigger)
+            )
+
+    def _on_kept_changed(self) -> None:
+        if not self._workspace.kept.items:
+            self._notices.dismiss("commands")
+
+    def _show_changed_results(self, problems: list[Problem]) -> None:
+        """Show what the last edit changed. Only an error in the script is more important."""
+        history, kept = self._workspace.command_history, self._workspace.kept.items
+        commands = list(history.compare().values()) if history.has_earlier_results else []
+        has_changes = any(command.changes for command in commands)
+        if (has_changes or kept) and (text := change_summary(commands)):
+            self._notices.post(
+                "commands", "note", text, UiCommand("Show", self._actions.show_commands.trigger)
+            )
+        if has_changes and kept and not (problems and rank(problems[0]) < Rank.FAILED_EXPECTATION):
+            self._docks.of(CommandsPanel).bring_up(focus=False)
 
     def _show_first_problem(self, problems: list[Problem]) -> None:
         """Show the Problems panel, and select the first problem's call and line in all views."""
         if problems:
             # In the merged layout the panel covers the timeline, which only an error justifies.
-            if problems[0].severity == "error" or not self._docks.is_merged:
+            if rank(problems[0]) < Rank.WARNING or not self._docks.is_merged:
                 self._docks.of(ProblemsPanel).bring_up(focus=False)
             if problems[0].call is not None and problems[0].severity != "note":
                 self._workspace.selection.pick(problem_selection(problems[0]))

@@ -19,6 +19,7 @@ from workbench.gui.inspector.payload import PayloadPanel
 from workbench.gui.inspector.variables import VariablesPanel
 from workbench.gui.main_window.docked_timeline import DockedTimeline
 from workbench.gui.navigation.search_panel import SearchPanel
+from workbench.gui.output.commands import CommandsPanel
 from workbench.gui.output.console import ConsolePanel
 from workbench.gui.output.differences import DifferencesPanel
 from workbench.gui.output.log import LogPanel
@@ -77,6 +78,7 @@ PANELS: tuple[PanelEntry[QWidget], ...] = (
     PanelEntry("explore", "Explore", ExplorePanel, "timeline", shown_by_default=False),
     PanelEntry("payload", "Payload", PayloadPanel, "timeline", shown_by_default=False),
     PanelEntry("console", "Console", ConsolePanel, "output"),
+    PanelEntry("commands", "Commands", CommandsPanel, "output"),
     PanelEntry("log", "Log", LogPanel, "output", keys="Ctrl+9"),
     PanelEntry("problems", "Problems", ProblemsPanel, "output"),
     PanelEntry("lua", "Lua prompt", LuaPromptPanel, "output", keys="Ctrl+Shift+Y"),

@@ -62,6 +62,9 @@ def _paused_status(workspace: Workspace, pause: Paused) -> StatusMessage:
         return StatusMessage(
             "paused", "lock", "Paused: the run is waiting for a held thread. Release it in the Threads panel."
         )
+    if pause.reason == "command":
+        text = "Paused after your command. Enter another one, or press F5 to let the jobs run."
+        return StatusMessage("paused", "debug-pause", text)
     words = [_PAUSE_LABELS[pause.reason]]
     if call and call.ended and pause.reason == "step":
         words = ["Paused at the end of", describe.call_title(call)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from workbench.gui.actions import button_command
-from workbench.gui.command_input import command_completions, user_chooser
+from workbench.gui.command_input import command_completions, split_commands, user_chooser
 from workbench.gui.panel import Panel
 from workbench.gui.theme import current_theme
 from workbench.gui.widgets.notices import link_button
@@ -33,6 +33,8 @@ class ConsolePanel(Panel):
         super().__init__(workspace)
         self._events_read = 0
         self._last_command: int | None = None
+        self._waiting: list[journal.RunCommand] = []  # The later lines of a paste.
+        self._awaits_halt = False
         self.output = TextView("Console output")
         self.output.setMaximumBlockCount(_MAX_LINES)
         self.prompt = Prompt("Console", workspace.preferences.history("console"), self._completions)
@@ -45,6 +47,8 @@ class ConsolePanel(Panel):
         self.body.addWidget(prompt_bar("$", self.prompt, self.user, self.submit, self.save))
         self.setFocusProxy(self.prompt)
         self.recording.replaced.connect(self._reset)
+        self.session.halted.connect(self._on_halt)
+        self.session.starting.connect(lambda: self._waiting.clear())
         current_theme().changed.connect(self._reset)
 
     def refresh(self) -> EmptyState | None:
@@ -105,14 +109,26 @@ class ConsolePanel(Panel):
     def _run(self, line: str) -> None:
         self.output.scroll_to_end()
         if self.session.is_alive:
-            self.workspace.debugger.perform_action(
-                journal.RunCommand(line, self.user.currentText().strip()), self._on_answer
-            )
+            user = self.user.currentText().strip()
+            self._waiting += [journal.RunCommand(command, user) for command in split_commands(line)]
+            self._send_next()
         else:
             self.prompt.setText(line)
             self._show_error("No run is in progress. Start one with Run (F5) or Next hook (F8).")
 
+    def _send_next(self) -> None:
+        self._awaits_halt = False
+        if self._waiting:
+            self.workspace.debugger.perform_action(self._waiting.pop(0), self._on_answer, pause_after=True)
+
+    def _on_halt(self) -> None:
+        if self._awaits_halt:
+            self._send_next()
+
     def _on_answer(self, answer: p.EngineReport) -> None:
+        self._awaits_halt = True
+        if not self.session.is_running:
+            self._on_halt()
         if isinstance(answer, p.RequestFailed):
             self._show_error(str(answer.problem))
         elif isinstance(answer, p.ActionResult) and answer.error:

@@ -35,6 +35,8 @@ class DebugClient(QObject):
     changed = Signal()  # The state, the pause or the selected stack frame changed.
     halted = Signal()  # The run paused or ended.
     progressed = Signal()
+    starting = Signal(object)  # Carries the `Setup` of a new run. The recording still has the previous run.
+    action_started = Signal(object)  # Carries an `ActionStarted` report.
     log_point_hit = Signal()
     pace_changed = Signal(float)
     coverage_changed = Signal(object)  # Carries the hit count of each line, by file.
@@ -54,6 +56,7 @@ class DebugClient(QObject):
         self.log_point_output: deque[p.LogPointOutput] = deque(maxlen=1000)  # A view removes them.
         self.log_point_count = 0
         self.pace = 0.0
+        self.kept: tuple[p.KeptAction, ...] = ()  # The actions that the next run repeats.
         self._recording, self._breakpoints = recording, breakpoints
         self._pending_starts = 0  # While this is above 0, incoming reports are about an earlier run.
         self._ignores_reports = True
@@ -105,13 +108,20 @@ class DebugClient(QObject):
         journal: Sequence[JournalEntry] = (),
         at_step: int | None = None,
     ) -> None:
+        self.starting.emit(setup)
         self.detach()
         self._pending_starts += 1
         self.furthest_step = self.log_point_count = 0
         breakpoints = tuple(self._breakpoints.all())
         self.engine.send(
             p.StartRun(
-                setup, tuple(journal), breakpoints, speed=self.pace, step_mode=motion, stop_at_step=at_step
+                setup,
+                tuple(journal),
+                breakpoints,
+                speed=self.pace,
+                step_mode=motion,
+                stop_at_step=at_step,
+                kept=self.kept,
             )
         )
         self._begin_stepping()
@@ -168,9 +178,11 @@ class DebugClient(QObject):
         self.frame_number = next(in_script, 0) if number is None else number
         self.changed.emit()
 
-    async def perform_action(self, action: Action) -> p.EngineReport:
+    async def perform_action(self, action: Action, pause_after: bool = False) -> p.EngineReport:
         self._send_saves()
-        return await self.engine.send_request(partial(p.PerformAction, action=action))
+        return await self.engine.send_request(
+            partial(p.PerformAction, action=action, pause_after=pause_after)
+        )
 
     def file_saved(self, file: str, content: bytes) -> None:
         """Send a saved file to the run.
@@ -225,6 +237,8 @@ class DebugClient(QObject):
                 self._on_running(report)
             case p.Paused() | p.Finished():
                 self._on_halt(report)
+            case p.ActionStarted():
+                self.action_started.emit(report)
             case p.CoverageUpdate():
                 self.coverage_changed.emit(report.hits)
             case p.BreakpointsVerified():

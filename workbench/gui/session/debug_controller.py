@@ -6,7 +6,7 @@ from workbench.gui.session.debug_client import ClientState, DebugClient
 from workbench.gui.session.project import ProjectController
 from workbench.gui.state.recording import Recording
 from workbench.gui.state.selection import Selection, SelectionTarget
-from workbench.trace.journal import Action
+from workbench.trace.journal import Action, RunLua
 from workbench.trace.model import LuaVersion
 from workbench.trace.records import CallRecord
 from workbench.worker import protocol as p
@@ -146,12 +146,18 @@ class DebugController:
             self._client.go_to(self._client.furthest_step)
 
     def perform_action(
-        self, action: Action, on_answer: Callable[[p.EngineReport], object] | None = None
+        self,
+        action: Action,
+        on_answer: Callable[[p.EngineReport], object] | None = None,
+        pause_after: bool = False,
     ) -> None:
-        """Apply an action to the run. After stepping back, this discards all later events."""
+        """Apply an action to the run. After stepping back, this discards all later events.
+
+        With `pause_after`, a run that had ended pauses when the command exits, before its job runs.
+        """
 
         async def send() -> None:
-            answer = await self._client.perform_action(action)
+            answer = await self._client.perform_action(action, pause_after)
             if on_answer:
                 on_answer(answer)
             elif isinstance(answer, p.RequestFailed):
@@ -164,6 +170,12 @@ class DebugController:
             self._client.at_next_pause(lambda: self._client.tasks.start(send()))
         else:
             self._client.tasks.start(send())
+
+    def run_lua(self, source: str, on_answer: Callable[[p.EngineReport], object] | None = None) -> None:
+        """Run a Lua statement in the selected stack frame."""
+        client, pause = self._client, self._client.pause
+        thread = client.thread_name if pause and client.thread_name != pause.thread else ""
+        self.perform_action(RunLua(source, client.frame_number if pause else 0, thread), on_answer)
 
     def _was_stopped(self) -> bool:
         ended = self._recording.index.ended

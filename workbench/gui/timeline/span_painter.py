@@ -106,8 +106,9 @@ class SpanPainter:
         limit = 1e9
         for item in reversed(placed):  # Markers move back to make room for the bar that follows them.
             if item.is_marker and item.box.right() > limit and item.box.left() > scale.left:
-                left = max(limit - item.box.width(), item.box.left() - 2 * _MAX_SHIFT_PX, scale.left)
-                item.box.moveLeft(left)
+                item.box.moveLeft(
+                    max(limit - item.box.width(), item.box.left() - 2 * _MAX_SHIFT_PX, scale.left)
+                )
             limit = item.box.left()
         return placed
 

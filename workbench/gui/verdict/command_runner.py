@@ -1,19 +1,20 @@
 """Runs the commands that the user enters in the Verdict panel."""
 
-import re
+from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
+from workbench.gui.command_input import split_commands
 from workbench.gui.session.debug_client import ClientState
 from workbench.gui.workspace import Workspace
 from workbench.trace.journal import RunCommand
+from workbench.util.text import one_line
 from workbench.worker import protocol as p
 
 
-def as_command(pasted: str) -> str:
-    """Remove the shell prompt and join continued lines. If only options are given, prefix "sbatch"."""
-    line = re.sub(r"^\$\s+", "", re.sub(r"\s+\\\s+|\s*\\?[\r\n]\s*", " ", pasted.strip()))
-    return f"sbatch {line}" if line.startswith("-") else line
+def as_commands(pasted: str) -> list[str]:
+    """Split pasted text into commands. If a line has only options, prefix "sbatch"."""
+    return [f"sbatch {line}" if line.startswith("-") else line for line in split_commands(pasted)]
 
 
 class PastedCommandRunner(QObject):
@@ -27,6 +28,7 @@ class PastedCommandRunner(QObject):
         self._workspace = workspace
         self.waiting: list[RunCommand] = []
         self.error = ""
+        self.pasted_count = 0  # The number of commands that the user entered last.
         self._is_active = False
         self._commands_before: int | None = None  # How many commands had run when the last one was sent.
         workspace.session.halted.connect(self._on_halt)
@@ -34,7 +36,11 @@ class PastedCommandRunner(QObject):
 
     def start(self, pasted: str, user: str) -> None:
         workspace = self._workspace
-        self.waiting.append(RunCommand(as_command(pasted), user))
+        lines = as_commands(pasted)
+        if not lines:
+            return
+        self.waiting += [RunCommand(line, user) for line in lines]
+        self.pasted_count = len(lines)
         self.error, self._is_active, self._commands_before = "", True, None
         workspace.recording.move_cursor(None)
         workspace.editor.save_all()
@@ -67,11 +73,14 @@ class PastedCommandRunner(QObject):
 
     def _send(self) -> None:
         self._commands_before = len(self._workspace.recording.index.commands)
-        self._workspace.debugger.perform_action(self.waiting.pop(0), self._on_answer)
+        command = self.waiting.pop(0)
+        self._workspace.debugger.perform_action(command, partial(self._on_answer, command))
 
-    def _on_answer(self, answer: p.EngineReport) -> None:
+    def _on_answer(self, command: RunCommand, answer: p.EngineReport) -> None:
         if isinstance(answer, p.RequestFailed):
-            self.error = str(answer.problem)
+            self.error = f"{one_line(command.line, 80)}: {answer.problem}"
+            if self.waiting and self._workspace.session.is_alive:
+                self._send()
         elif isinstance(answer, p.ActionResult) and answer.error:
             self.error = answer.text
         self.changed.emit()

@@ -1,6 +1,6 @@
 """The table of job request fields in the Verdict panel."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import cast
 
 from PySide6.QtCore import Signal
@@ -9,9 +9,8 @@ from PySide6.QtWidgets import QApplication, QFrame, QTreeWidget, QTreeWidgetItem
 
 from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.theme import color, icon, mono_font
-from workbench.gui.verdict import submissions
 from workbench.gui.widgets.labels import plain_tooltip
-from workbench.reports import values
+from workbench.reports import submissions, values
 from workbench.trace.index import TraceIndex
 from workbench.trace.records import CallRecord
 from workbench.util.text import counted, one_line
@@ -22,9 +21,9 @@ _MAX_CELL_LENGTH = 300
 
 
 class _Item(QTreeWidgetItem):
-    def __init__(self, parent: QTreeWidgetItem, cells: Iterable[str], picked: SelectionTarget) -> None:
+    def __init__(self, parent: QTreeWidgetItem, cells: Sequence[str], picked: SelectionTarget) -> None:
         super().__init__(parent, [one_line(cell, _MAX_CELL_LENGTH) for cell in cells])
-        self.picked = picked
+        self.cells, self.picked = cells, picked
 
 
 class FieldTable(QTreeWidget):
@@ -107,6 +106,6 @@ class FieldTable(QTreeWidget):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy) and (item := self.currentItem()):
-            QApplication.clipboard().setText("\t".join(map(item.text, range(len(_COLUMNS)))).rstrip())
+            QApplication.clipboard().setText("\t".join(cast(_Item, item).cells).rstrip())
         else:
             super().keyPressEvent(event)

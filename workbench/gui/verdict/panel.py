@@ -11,7 +11,6 @@ from workbench.gui.panel import Panel
 from workbench.gui.state.selection import SelectionTarget
 from workbench.gui.theme import current_theme
 from workbench.gui.theme.buttons import tool_button
-from workbench.gui.verdict import submissions
 from workbench.gui.verdict.command_runner import PastedCommandRunner
 from workbench.gui.verdict.field_table import FieldTable
 from workbench.gui.widgets.labels import (
@@ -30,7 +29,7 @@ from workbench.gui.widgets.quick_pick import PickItem
 from workbench.gui.widgets.rows import TextSpan, UiCommand
 from workbench.gui.widgets.text_view import TextView
 from workbench.gui.workspace import Workspace
-from workbench.reports import values
+from workbench.reports import submissions, values
 from workbench.util.text import escape_controls, one_line
 
 _ICONS = {"success": "pass", "warning": "warning", "error": "error", "muted": "info"}
@@ -170,6 +169,16 @@ class VerdictPanel(Panel):
             found := submissions.requests(self.recording.index, self.recording.upto)
         ):
             self._choose(found[-1])
+            if self.runner.pasted_count > 1:
+                self._announce(found[-self.runner.pasted_count :])
+
+    def _announce(self, pasted: list[submissions.Submission]) -> None:
+        """Summarise several pasted commands, because the panel shows only the last one."""
+        rejected = sum(submissions.verdict(request).tone == "error" for request in pasted)
+        text = f"Of your {len(pasted)} commands, {len(pasted) - rejected} succeeded and {rejected} failed."
+        self.workspace.notices.post(
+            "commands", "note", text, UiCommand("Show all", self.shared_actions.show_commands.trigger)
+        )
 
     def _move(self, distance: int) -> None:
         self._choose(self._requests[min(max(self._position() + distance, 0), len(self._requests) - 1)])

@@ -50,6 +50,8 @@ class RowDelegate(QStyledItemDelegate):
         self._draw_right_end(painter, area, row, option.rect)
         font = mono_font() if row.mono else self._view.font()
         for span in row.spans:
+            if span.column:
+                area.setLeft(max(area.left(), round(span.column * self._view.viewport().width())))
             if span.text and area.width() > _GAP:
                 area.setLeft(area.left() + self._draw_span(painter, area, span, font) + _GAP)
         if option.state & QStyle.StateFlag.State_HasFocus:

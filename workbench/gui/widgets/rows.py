@@ -16,6 +16,7 @@ class TextSpan(NamedTuple):
     text: str
     role: str = "text"  # A colour role of the theme.
     bold: bool = False
+    column: float = 0  # In a tree, it starts no further left than this fraction of the tree's width.
 
 
 class UiCommand(NamedTuple):

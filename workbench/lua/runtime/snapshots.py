@@ -12,15 +12,17 @@ from workbench.lua.runtime.interpreter import LuaInterpreter, unflatten
 from workbench.lua.runtime.source_map import SourceMap
 from workbench.lua.runtime.values import Proxy, format_number
 from workbench.trace.events import Frame, Value
+from workbench.trace.snapshot_limits import MAX_SNAPSHOT_ENTRIES, MAX_SNAPSHOT_VALUES
+from workbench.util.lua_text import table_constructor
 
 Entries = list[tuple[object, object]]
 
 _MAX_DEPTH = 5
-_MAX_ENTRIES = 200  # This limit applies to each table.
-_MAX_VALUES = 1000  # This limit applies to a whole snapshot.
 _MAX_PREVIEW = 120  # This limits the characters in a table's one-line preview.
 _MAX_STRING = 4096
 _MAX_FRAMES = 20
+_MAX_COPIED_DEPTH = 100
+_MAX_COPIED_VALUES = 200_000
 _CACHE_SIZE = 16_384
 # These types are safe as cache keys. Floats and booleans are not, because 1 == 1.0 == True.
 _LITERALS = frozenset({str, bytes, int})
@@ -29,15 +31,15 @@ _UNPRINTABLE = re.compile('[\x00-\x1f"\\\\\x7f-\x9f\u2028\u2029\udc80-\udcff]')
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r", '"': '\\"', "\\": "\\\\"}
 
 
-def quote_lua_string(value: str | bytes) -> str:
-    """Return a string as a Lua literal. A very long string is truncated."""
+def quote_lua_string(value: str | bytes, limit: int = _MAX_STRING) -> str:
+    """Return a string as a Lua literal. A string that is longer than `limit` is truncated."""
 
     def escape(match: re.Match[str]) -> str:
         return _ESCAPES.get(match[0]) or "".join(f"\\x{byte:02x}" for byte in encode(match[0]))
 
-    head = value[:_MAX_STRING]
+    head = value[:limit]
     text = _UNPRINTABLE.sub(escape, head if isinstance(head, str) else decode(head))
-    return f'"{text}"' if len(value) <= _MAX_STRING else f'"{text}"… ({len(value)} bytes)'
+    return f'"{text}"' if len(value) <= limit else f'"{text}"… ({len(value)} bytes)'
 
 
 class SnapshotBuilder:
@@ -56,12 +58,37 @@ class SnapshotBuilder:
             plain: Any = _without_proxies(value)
             key = (name, depth, marshal.dumps(plain, 2))
         except ValueError:  # marshal cannot serialize a Lua object or a list that contains a proxy.
-            self._values_left = _MAX_VALUES
+            self._values_left = MAX_SNAPSHOT_VALUES
             return self._describe(value, name, depth, ())
         if (cached := self._cache.get(key)) is None:
-            self._values_left = _MAX_VALUES
+            self._values_left = MAX_SNAPSHOT_VALUES
             cached = self._intern(key, self._describe(plain, name, depth, ()))
         return cached
+
+    def full_text(self, value: object) -> str:
+        """Return a whole value in Lua syntax. A comment marks each part that cannot be written out."""
+        self._values_left = _MAX_COPIED_VALUES
+        return self._full_text(value, ())
+
+    def _full_text(self, value: Any, enclosing: tuple[object, ...]) -> str:
+        kind = self.type_of(value)
+        if kind == "string":
+            return quote_lua_string(value, len(value))
+        if kind != "table":
+            return self._describe(value, "", 0, ()).text
+        if not isinstance(value, dict | list | tuple | Proxy):
+            if self._interpreter.invoke(b"prelude/inspect", b"is_one_of", value, *enclosing):
+                return "{--[[a table that contains this one]]}"
+            enclosing = (*enclosing, value)
+        limit = max(self._values_left, 0) if len(enclosing) <= _MAX_COPIED_DEPTH else 0
+        entries, total = self.entries(value, 0, limit)
+        self._values_left -= len(entries)
+        fields = [
+            (self.key_name(key), self._full_text(item, enclosing))
+            for key, item in entries
+            if item is not None
+        ]
+        return table_constructor(fields, "too large to copy in full" if len(entries) < total else "")
 
     def function(self, name: str) -> Value:
         return self._cache.get(name) or self._intern(name, Value("function", f"function {name}", name))
@@ -139,7 +166,7 @@ class SnapshotBuilder:
             enclosing = (*enclosing, table)
         if depth == 0 or self._values_left <= 0:
             return Value("table", "{…}", name)
-        entries, total = self.entries(table, 0, min(_MAX_ENTRIES, self._values_left), preview=True)
+        entries, total = self.entries(table, 0, min(MAX_SNAPSHOT_ENTRIES, self._values_left), preview=True)
         fields = tuple([self._describe_entry(key, item, depth - 1, enclosing) for key, item in entries])
         text, shown = "", 0
         for field in fields:

@@ -12,6 +12,7 @@ from workbench.reports.export.html_timeline import increments, timeline_data
 from workbench.reports.hook_names import call_location
 from workbench.reports.json_data import JsonData
 from workbench.reports.palette import family_hue
+from workbench.reports.problem_order import rank
 from workbench.reports.run_result import evaluate_run
 from workbench.reports.transcript import Transcript, TranscriptLine
 from workbench.trace import events as ev
@@ -22,7 +23,6 @@ from workbench.util.problems import Problem
 
 CALLS_PER_BLOCK = 250
 LINES_PER_BLOCK = 1000
-_SEVERITIES = ("error", "warning", "note")
 
 
 class BlockPriority(IntEnum):
@@ -130,7 +130,7 @@ class PageData:
         }
 
     def _findings(self) -> list[JsonData]:
-        """Return the most severe finding first. A failed expectation is usually caused by a finding."""
+        """Return the likely causes first. A failed expectation is usually caused by a finding."""
         index = self._index
         problems = sorted(self._trace.findings, key=self._rank)
         serious = [self._finding(problem) for problem in problems if problem.severity != "note"]
@@ -153,10 +153,10 @@ class PageData:
         return [*serious, *failures, *notes]
 
     def _rank(self, problem: Problem) -> tuple[int, bool, bool, int]:
-        """Among findings of one severity, the one about the earliest failed call comes first."""
+        """Among findings of one rank, the one about the earliest failed call comes first."""
         call = self._call(problem.call)
         has_failed = call is not None and call.outcome not in ("ok", None)
-        return _SEVERITIES.index(problem.severity), not has_failed, call is None, call.position if call else 0
+        return rank(problem), not has_failed, call is None, call.position if call else 0
 
     def _finding(self, problem: Problem) -> JsonData:
         return json_data.problem_to_json(problem) | {

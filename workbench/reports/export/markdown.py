@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from workbench.reports import describe, values
+from workbench.reports.problem_order import causes_first
 from workbench.reports.run_result import evaluate_run
 from workbench.reports.transcript import Transcript
 from workbench.trace.index import TraceIndex
@@ -59,7 +60,7 @@ def _paragraphs(trace: Trace, index: TraceIndex) -> Iterator[str]:
         )
     if trace.findings:
         yield f"### Findings ({len(trace.findings)})"
-    for problem in trace.findings[:_MAX_ITEMS]:
+    for problem in causes_first(trace.findings)[:_MAX_ITEMS]:
         place = describe.problem_place(problem)
         code = values.source_line(setup.files.get(problem.file or "", b""), problem.line)
         yield f"**{problem.severity.capitalize()}** {_inline_code(problem.rule)}" + (

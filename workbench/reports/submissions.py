@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from workbench.reports import values
 from workbench.slurm.declarations import Field
+from workbench.slurm.states import JobState
 from workbench.trace import events as ev
 from workbench.trace.index import TraceIndex
 from workbench.trace.records import CallRecord, CommandRecord
@@ -22,6 +23,7 @@ class Submission(NamedTuple):
     calls: list[CallRecord]
     job: int | None  # This is the job that the command created.
     ended: ev.CommandEnded | None
+    refusal: ev.JobChanged | None = None  # Slurm gave the job an id, and then rejected it.
 
 
 class SubmissionResult(NamedTuple):
@@ -54,10 +56,16 @@ def requests(index: TraceIndex, upto: int) -> list[Submission]:
             calls[event.command] += filter(None, [index.calls.get(event.call)])
     existing = (job for job in reversed(index.jobs.values()) if job.position <= upto)
     jobs = {job.submitted.command: job.id for job in existing if job.submitted}
+
+    def submission(number: int, command: CommandRecord) -> Submission:
+        ended, job = command.ended if command.end_position <= upto else None, jobs.get(number)
+        has_failed = job is not None and ended is not None and ended.status != 0 and not ended.stdout
+        changes = index.jobs[job].history.until(command.end_position) if job and has_failed else []
+        is_refused = changes and changes[-1].state == JobState.FAILED and not any(c.nodes for c in changes)
+        return Submission(command, calls[number], job, ended, changes[-1] if is_refused else None)
+
     return [
-        Submission(
-            command, calls[number], jobs.get(number), command.ended if command.end_position <= upto else None
-        )
+        submission(number, command)
         for number, command in index.commands.items()
         if command.position <= upto and (number in calls or _is_submission(command.started))
     ]
@@ -75,9 +83,9 @@ def verdict(request: Submission) -> SubmissionResult:
         return SubmissionResult("muted", "No verdict yet", "because the command is still running")
     if last and last.review and not last.review.accepted:
         return SubmissionResult("error", "Rejected", _rejection_detail(last), last)
-    if ended and ended.status and not request.job:
-        detail = "by Slurm, after the script accepted it" if last else "before any script was called"
-        return SubmissionResult("error", "Rejected", detail)
+    if ended and ended.status and (request.refusal or not request.job):
+        title = "Rejected by Slurm after the script" if last else "Rejected before any script was called"
+        return SubmissionResult("error", title, _slurm_reason(ended, request.refusal))
     title = f"Accepted as job {request.job}" if request.job else "Accepted"
     for call in reversed(request.calls):
         if warning := _acceptance_warning(call):
@@ -85,6 +93,14 @@ def verdict(request: Submission) -> SubmissionResult:
     if last is None:
         return SubmissionResult("muted", title if request.job else "Done", "without calling a script")
     return SubmissionResult("success", title, f"by {last.started.hook}", last)
+
+
+def _slurm_reason(ended: ev.CommandEnded, refusal: ev.JobChanged | None) -> str:
+    """Return the command's last error message without its prefixes, and the cause if the trace has one."""
+    lines = ended.stderr.splitlines()
+    errors = [line.partition("error: ")[2] for line in lines if "error: " in line] or lines[:1]
+    message = errors[-1].removeprefix("Batch job submission failed: ") if errors else ""
+    return f"{message} ({refusal.cause.text})" if refusal and refusal.cause.text != message else message
 
 
 def _rejection_detail(call: CallRecord) -> str:
