@@ -98,6 +98,26 @@ def test_layout_theme_breakpoints_and_watches_are_remembered(open_window, copy_s
     assert sorted(folder.iterdir()) == before
 
 
+def test_the_toolbar_selects_a_release_and_the_project_stores_it(open_window, copy_sample):
+    folder = copy_sample("job-records")
+    user = open_window(folder)
+    user.window.toolbar.selectors.slurm.setFocus()
+    user.press("Down")
+    assert user.workspace.recording.index.header.setup.slurm == "26.05"
+    user.command("Store both versions in the project")
+    assert (folder / "workbench.yaml").read_text().endswith('slurm: "26.05"\nlua: "5.4"\n')
+
+
+def test_a_release_that_lacks_the_plugin_is_reported_and_can_be_changed_back(user):
+    user.window.toolbar.selectors.slurm.setFocus()
+    user.press("Down")
+    assert "Slurm 26.05 has no hres/lua plugin" in user.workspace.project.error.message
+    assert user.window.toolbar.selectors.slurm.currentText() == "Slurm 26.05"
+    user.window.toolbar.selectors.slurm.setFocus()
+    user.press("Up")
+    assert user.workspace.project.error is None
+
+
 def test_the_toolbar_steps_runs_and_selects_the_lua_version_and_seed(user):
     toolbar = user.window.toolbar
     user.click(toolbar.button(user.workspace.actions.next_hook))

@@ -34,10 +34,11 @@ def force_result(workspace: Workspace) -> None:
             results, partial(workspace.debugger.perform_action, journal.ForceResult(call.id, results)), detail
         )
 
+    release = workspace.recording.index.header.setup.release
     codes = [
         choice(f"slurm.{name}", str(code))
-        for name, code in codes_by_name().items()
-        if name.startswith("ESLURM_")
+        for name, code in codes_by_name(release).items()
+        if name.startswith("ESLURM_") and release.has_name("slurm", name)
     ]
     common = [choice("slurm.ERROR", "-1"), choice("slurm.SUCCESS", "0"), choice("nil"), choice("false")]
     prompt = f'Return values for {call.started.hook}, such as slurm.SUCCESS, "text"'

@@ -8,6 +8,8 @@ from workbench.authoring.scaffold import project_files
 from workbench.gui.dialogs.form import Form, PathField
 from workbench.gui.widgets.labels import plain_label
 from workbench.gui.workspace import Workspace
+from workbench.project.project_settings import ProjectSettings
+from workbench.slurm.releases import RELEASES
 from workbench.trace.unpack import write_folder
 
 
@@ -24,12 +26,14 @@ class NewProjectForm(Form):
             self.kind.addItem(kind.declaration.title, kind.declaration.kind)
         if (header := workspace.project.header) and header.declarations:
             self.kind.setCurrentIndex(max(self.kind.findData(header.declarations[0].kind), 0))
+        self.slurm = QComboBox()
         self.folder = PathField(Path(), is_folder=True)
         self.caveat = plain_label(tone="warning", wrap=True)
         self.add_field(
             "&Plugin", self.kind, "The project has a working script, a small cluster and a passing scenario."
         )
         self.add_field("", self.caveat)
+        self.add_field("&Slurm", self.slurm, "The project stores the release, and you can change it later.")
         self.add_field("&Folder", self.folder, "The folder must be new or empty.")
         self.kind.currentIndexChanged.connect(self._on_kind_changed)
         self._on_kind_changed()
@@ -38,12 +42,19 @@ class NewProjectForm(Form):
         declaration = self._kinds[self.kind.currentIndex()].declaration
         self.caveat.setText(declaration.caveat)
         self.fields.setRowVisible(self.caveat, bool(declaration.caveat))
+        chosen = self.slurm.currentData()
+        self.slurm.clear()
+        for release in reversed(RELEASES):
+            if release.has_name("plugin", declaration.kind):
+                self.slurm.addItem(f"Slurm {release}", release.name)
+        self.slurm.setCurrentIndex(max(self.slurm.findData(chosen), 0))
         if not self.folder.input.isModified():
             self.folder.set_path(self.workspace.preferences.output_folder / f"my-{declaration.kind}")
 
     async def save(self) -> None:
         kind = self._kinds[self.kind.currentIndex()]
-        write_folder(self.folder.path, project_files(kind.template, kind.declaration), {})
+        settings = ProjectSettings(slurm=self.slurm.currentData())
+        write_folder(self.folder.path, project_files(kind.template, kind.declaration, settings), {})
         self.workspace.preferences.output_folder = self.folder.path.parent
         self.workspace.project.open(self.folder.path)
 

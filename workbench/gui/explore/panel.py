@@ -154,7 +154,9 @@ class ExplorePanel(TreePanel):
         if not project.opened_trace:
             path, scenario = str(project.path), setup.scenario
             answer = await self.session.engine.send_request(
-                lambda request: p.OpenProject(request, path, scenario, project.seed, project.lua)
+                lambda request: p.OpenProject(
+                    request, path, scenario, project.seed, project.lua, project.slurm
+                )
             )
             if isinstance(answer, p.RequestFailed):
                 self.session.request_failed.emit(str(answer.problem))

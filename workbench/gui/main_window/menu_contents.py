@@ -158,7 +158,15 @@ class MenuContents:
         exploring = [MenuItem(shared.explore, self._explore, lambda: workspace.project.header is not None)]
         options = [
             MenuItem(new("Select scenario…"), partial(option_pickers.choose_scenario, workspace), is_project),
+            MenuItem(
+                new("Select Slurm release…"), partial(option_pickers.choose_slurm, workspace), is_project
+            ),
             MenuItem(new("Select Lua version…"), partial(option_pickers.choose_lua, workspace), is_project),
+            MenuItem(
+                new("Store both versions in the project"),
+                partial(option_pickers.store_versions, workspace),
+                is_project,
+            ),
             MenuItem(shared.choose_seed, partial(option_pickers.choose_seed, workspace), is_project),
             MenuItem(new("Select speed…"), partial(option_pickers.choose_pace, workspace)),
         ]

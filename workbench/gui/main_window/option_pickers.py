@@ -1,4 +1,4 @@
-"""The pickers for the scenario, the Lua version, the speed, the seed and the colour theme."""
+"""The pickers for the scenario, the Slurm and Lua versions, the speed, the seed and the colour theme."""
 
 from functools import partial
 from typing import get_args
@@ -6,7 +6,11 @@ from typing import get_args
 from workbench.gui.theme import ThemeChoice, current_theme
 from workbench.gui.widgets.quick_pick import PickItem, number_item
 from workbench.gui.workspace import Workspace
+from workbench.project.project_settings import SETTINGS_FILE, ProjectSettings
+from workbench.slurm.releases import RELEASES
 from workbench.trace.model import LuaVersion
+from workbench.util.atomic_write import write_atomically
+from workbench.util.problems import BadInput
 
 LUA_VERSIONS = tuple(reversed(get_args(LuaVersion)))
 PACES = {"Full speed": 0, "100x real time": 100, "10x real time": 10, "3x real time": 3, "Real time": 1}
@@ -16,6 +20,30 @@ def choose_scenario(workspace: Workspace) -> None:
     restart = workspace.debugger.restart_with
     choices = [PickItem(file, partial(restart, scenario=file)) for file in workspace.project.scenarios]
     workspace.quick_pick("Select the scenario to run").show_items(choices)
+
+
+def choose_slurm(workspace: Workspace) -> None:
+    restart = workspace.debugger.restart_with
+    choices = [PickItem(f"Slurm {release}", partial(restart, slurm=release.name)) for release in RELEASES]
+    workspace.quick_pick("Select the Slurm release that your site runs").show_items(choices[::-1])
+
+
+def store_versions(workspace: Workspace) -> None:
+    """Write the selected Slurm release and Lua version to the project, as the default of every scenario."""
+    project = workspace.project
+    if project.folder and project.header:
+        settings = ProjectSettings(project.header.setup.slurm, project.header.setup.lua)
+        path = project.folder / SETTINGS_FILE
+        try:
+            if path.is_symlink():  # The link could point to any of the user's files.
+                raise BadInput(
+                    "This file is a symbolic link.", str(path), fix="Edit it in the editor instead."
+                )
+            write_atomically(path, settings.to_yaml())
+        except BadInput as error:
+            workspace.session.request_failed.emit(str(error))
+        else:
+            workspace.debugger.restart()
 
 
 def choose_lua(workspace: Workspace) -> None:

@@ -14,6 +14,7 @@ from workbench.gui.widgets.layout import hbox
 from workbench.gui.workspace import Workspace
 from workbench.project.scenario.file_names import scenario_stem
 from workbench.reports import values
+from workbench.slurm.releases import DEFAULT_RELEASE, RELEASES
 
 
 def _combo(name: str, tooltip: str) -> QComboBox:
@@ -25,7 +26,7 @@ def _combo(name: str, tooltip: str) -> QComboBox:
 
 
 class RunSelectors(QWidget):
-    """The controls that select the scenario, the Lua version, the speed and the seed."""
+    """The controls that select the scenario, the Slurm release, the Lua version, the speed and the seed."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -33,6 +34,9 @@ class RunSelectors(QWidget):
         self.scenario = _combo("Scenario", "The scenario to run")
         self.scenario.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.scenario.setMaximumWidth(self.fontMetrics().height() * 13)
+        self.slurm = _combo("Slurm release", "Select the Slurm release that your site runs")
+        for release in reversed(RELEASES):
+            self.slurm.addItem(f"Slurm {release}", release.name)
         self.lua = _combo("Lua version", "Select the Lua version that your Slurm is built with")
         for version in LUA_VERSIONS:
             self.lua.addItem(f"Lua {version}", version)
@@ -42,9 +46,10 @@ class RunSelectors(QWidget):
         self.pace = _combo("Speed", "How fast simulated time passes")
         for title, pace in PACES.items():
             self.pace.addItem(title, pace)
-        hbox(self, self.scenario, self.lua, self.pace, self.seed, spacing=4)
+        hbox(self, self.scenario, self.slurm, self.lua, self.pace, self.seed, spacing=4)
         restart_with = workspace.debugger.restart_with
         self.scenario.activated.connect(lambda: restart_with(scenario=self.scenario.currentData()))
+        self.slurm.activated.connect(lambda: restart_with(slurm=self.slurm.currentData()))
         self.lua.activated.connect(lambda: restart_with(lua=self.lua.currentData()))
         self.pace.activated.connect(lambda: workspace.session.set_pace(self.pace.currentData()))
         workspace.session.pace_changed.connect(
@@ -62,9 +67,12 @@ class RunSelectors(QWidget):
             self.scenario.addItem(icon("beaker", "muted"), scenario_stem(file), file)
         self.scenario.setCurrentIndex(self.scenario.findData(current))
         self.scenario.view().setMinimumWidth(self.scenario.view().sizeHintForColumn(0) + 20)
+        # After a failed load, the header still describes the previous choice.
+        release = project.slurm or (setup.slurm if setup else DEFAULT_RELEASE.name)
+        self.slurm.setCurrentIndex(self.slurm.findData(release))
         self.lua.setCurrentIndex(self.lua.findData(setup.lua if setup else "5.4"))
         self.seed.setText(f"Seed {setup.seed if setup else 0}")
-        for part in (self.scenario, self.lua, self.seed):
+        for part in (self.scenario, self.slurm, self.lua, self.seed):
             part.setEnabled(project.folder is not None)
 
 

@@ -64,9 +64,13 @@ class DebugController:
         self._project.run(motion)
 
     def restart_with(
-        self, scenario: str | None = None, seed: int | None = None, lua: LuaVersion | None = None
+        self,
+        scenario: str | None = None,
+        seed: int | None = None,
+        lua: LuaVersion | None = None,
+        slurm: str | None = None,
     ) -> None:
-        self._project.set_run_options(scenario, seed, lua)
+        self._project.set_run_options(scenario, seed, lua, slurm)
         self.restart()
 
     def run(self) -> None:

@@ -56,6 +56,7 @@ class ProjectController(QObject):
         self.settings = ProjectPreferences()
         self.marked_secrets: list[str] = []  # These are never written to the settings.
         self.seed: int | None = None  # None uses the scenario's seed.
+        self.slurm: str | None = None  # None uses the scenario's or the project's release.
         self.lua: LuaVersion | None = None
         self.loading_path: Path | None = None
         self.error: Problem | None = None
@@ -86,11 +87,13 @@ class ProjectController(QObject):
             self._start_loading(self.path)
             self._task = self._client.tasks.start(self._load_project(self.path, motion, is_new=False))
 
-    def set_run_options(self, scenario: str | None, seed: int | None, lua: LuaVersion | None) -> None:
+    def set_run_options(
+        self, scenario: str | None, seed: int | None, lua: LuaVersion | None, slurm: str | None = None
+    ) -> None:
         if scenario:
             self.settings.scenario, self.seed = scenario, None
         self.seed = self.seed if seed is None else seed
-        self.lua = lua or self.lua
+        self.lua, self.slurm = lua or self.lua, slurm or self.slurm
         self.save_settings()
 
     @property
@@ -163,7 +166,7 @@ class ProjectController(QObject):
         if chosen and not (_folder_of(project_path) / chosen).exists():
             chosen = None
         answer = await self._client.engine.send_request(
-            lambda n: p.OpenProject(n, str(project_path), chosen, self.seed, self.lua)
+            lambda n: p.OpenProject(n, str(project_path), chosen, self.seed, self.lua, self.slurm)
         )
         if isinstance(answer, p.ProjectOpened):
             self.folder, self.header, self.scenarios = Path(answer.folder), answer.header, answer.scenarios
@@ -197,7 +200,7 @@ class ProjectController(QObject):
     def _switch_to(self, path: Path, project_path: Path) -> None:
         self._client.detach()
         self.path, self.opened_trace, self.seed, self.lua = path, None, None, None
-        self.title = ""
+        self.title, self.slurm = "", None
         self.settings = self._preferences.project(project_path)
         self._preferences.add_recent(path)
         self._breakpoints.reset(self.settings.breakpoints)
