@@ -25,13 +25,15 @@ return M
 """
 
 COMMAND_STUB = b"""\
--- A stub for a command. This file is loaded once in each run, so these variables keep their values
--- from one command to the next. The example lends two seats. Change it to behave like your command.
+-- This stub answers in place of a command. It is loaded once in each
+-- run, so its variables keep their values from one command to the next.
+-- The example lends two seats, with `checkout NAME` and `checkin NAME`.
+-- Change it to behave like your command.
 local SEATS = 2
 local holders, in_use = {}, 0
 
 -- `command` has the fields line, words, stdin, host and user.
--- The result can have the fields stdout, stderr, exit and takes (the duration in seconds).
+-- The result can have stdout, stderr, exit and takes (in seconds).
 return function(command)
   local action, holder = command.words[2], command.words[3] or ""
   if action == "checkout" and not holders[holder] then

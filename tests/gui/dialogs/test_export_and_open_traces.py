@@ -136,3 +136,12 @@ def test_two_runs_are_compared(open_window, copy_sample, tmp_path):
     user.wait(lambda: user.rows("differences"))
     user.click_row("differences", "r-17x")
     assert "r-17x" in user.panel("call").payload.toPlainText()
+
+
+def test_exporting_a_paused_run_warns_that_later_events_are_missing(user):
+    for is_paused in (True, False):
+        user.press("Ctrl+E")
+        assert user.form().unfinished.isVisible() == is_paused
+        user.press("Esc")
+        user.activate_window()
+        user.press("F5")

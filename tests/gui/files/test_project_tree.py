@@ -110,9 +110,37 @@ def test_a_stub_with_state_is_created_from_a_problem(open_window, copy_sample):
     user = open_window(copy_sample("device-reservation", hres=(hook, f"{calls}\n{hook}")))
     user.press("F5")
     user.click_row("problems", "licctl")
+    details = user.panel("problems").detail
+    assert details.widget().width() <= details.viewport().width()  # No button is cut off.
     user.click_button("Add a stub with state")
     assert user.editor.current_file == "stubs/licctl.lua"
     user.press("F5")
     log = [event.text for event in user.workspace.recording.index.all(Logged)]
     assert any("got seat-2" in line for line in log)
     assert not any("seat-3" in line for line in log)  # The stub remembers that both seats are taken.
+
+
+def test_a_stub_with_state_is_added_from_the_menu_and_an_existing_file_is_kept(user):
+    user.command("New Lua stub")
+    user.answer("/opt/bin/licctl")
+    user.type("-- mine ")
+    user.press("Ctrl+Alt+S")
+    user.command("New Lua stub")
+    user.answer("licctl")
+    assert user.editor.view.text.startswith("-- mine ")
+    assert user.editor.text("busy-morning.scenario.yaml").count("lua: stubs/licctl.lua") == 2
+
+
+def test_the_selected_scenario_can_be_renamed_and_then_deleted(open_window, copy_sample, monkeypatch):
+    monkeypatch.setattr(QFile, "moveToTrash", lambda file: file.remove())
+    user = open_window(copy_sample("device-reservation") / "unhealthy-rack.scenario.yaml")
+    user.click_row("project", "unhealthy-rack")
+    user.choose_from_context_menu("Rename")
+    user.answer("zz.scenario.yaml")
+    user.press("Ctrl+Shift+F5")
+    assert user.workspace.project.header.setup.scenario == "zz.scenario.yaml"
+    user.click_row("project", "zz.scenario")
+    user.press("Del")
+    user.confirm(user.form())
+    user.press("Ctrl+Shift+F5")
+    assert user.workspace.project.header.setup.scenario == "busy-morning.scenario.yaml"

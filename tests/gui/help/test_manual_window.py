@@ -3,6 +3,7 @@ import re
 from PySide6.QtWidgets import QApplication
 
 from workbench.gui.help.manual_window import ManualWindow
+from workbench.gui.help.page_text import readable_markdown
 from workbench.plugins import KINDS
 from workbench.util.bundled import MANUAL
 
@@ -46,4 +47,5 @@ def test_the_manual_can_be_searched_and_its_links_followed(user):
 def test_every_hook_has_an_entry_on_the_page_that_f1_opens():
     for declaration in (kind.declaration for kind in KINDS):
         page = (MANUAL / f"reference/plugins/{declaration.kind.replace('_', '-')}.md").read_text()
-        assert {hook.name for hook in declaration.hooks} <= set(re.findall(r"^\| `(\w+)\(", page, re.M))
+        headings = re.findall(r"^### (\w+)\(", readable_markdown(page), re.MULTILINE)
+        assert headings == [hook.name for hook in declaration.hooks]

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 from workbench.gui.dialogs.form import Form, PathField
 from workbench.gui.dialogs.redaction_check import RedactionCheckBar
 from workbench.gui.session.tasks import in_thread
+from workbench.gui.widgets.labels import plain_label
 from workbench.gui.widgets.layout import hbox
 from workbench.gui.widgets.row_tree import RowTree
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, group_row, note_row, paged
@@ -40,6 +41,10 @@ _FORMAT_TITLES = {
     "markdown": "Markdown: a summary for a ticket",
     "perfetto": "Perfetto: for ui.perfetto.dev",
 }
+_UNFINISHED_WARNING = (
+    "The run has not ended, so the trace lacks its later events and findings. "
+    "To include them, cancel and press F5 first."
+)
 
 
 def _suffix(kind: str) -> str:
@@ -128,6 +133,10 @@ class ExportForm(Form):
         self.add_field("&File", self.file)
         self.add_field("F&ormat", self.kind)
         self.add_field("&Note", self.note)
+        self.unfinished = plain_label(_UNFINISHED_WARNING, "warning", wrap=True)
+        self.add_field("", self.unfinished)
+        is_unfinished = bool(workspace.session.pause or workspace.session.is_running)
+        self.fields.setRowVisible(self.unfinished, is_unfinished)
         mark_row = QWidget()
         hbox(mark_row, self.mark, self.mark_button, stretch=self.mark)
         for part in (self.hide_secrets, self.contents, mark_row):

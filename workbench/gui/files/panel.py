@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QWidget
 
+from workbench.gui.editor.lexing import language_of
 from workbench.gui.editor.tab_strip import file_icon
 from workbench.gui.files import forms, stubs
 from workbench.gui.panel import TreePanel
@@ -17,6 +18,10 @@ from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, paged
 from workbench.gui.workspace import Workspace
 from workbench.project.folder import is_project_subfolder
+
+
+def _scripts_first(name: str) -> tuple[bool, bool, str]:
+    return name.startswith("."), language_of(name) != "lua", name.lower()
 
 
 class ProjectFilesPanel(TreePanel):
@@ -48,7 +53,7 @@ class ProjectFilesPanel(TreePanel):
         if project.folder and project.is_whole_folder:  # Empty folders are known only from the disk.
             with suppress(OSError), os.scandir(project.folder / prefix) as entries:
                 folders |= {entry.name for entry in entries if is_project_subfolder(entry)}
-        files = sorted((name for name in inside if "/" not in name), key=lambda n: (".lua" not in n, n))
+        files = sorted((name for name in inside if "/" not in name), key=_scripts_first)
         return paged(
             [*sorted(folders), *files],
             lambda name: (self._folder_row if name in folders else self._file_row)(prefix + name),

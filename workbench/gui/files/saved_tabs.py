@@ -32,7 +32,7 @@ class SavedTabs(QObject):
         """Open the tabs of the project that was just loaded, and return whether it had any."""
         settings = self._project.settings
         self._editor.restore_tabs(settings.tabs, settings.current_tab)
-        if self._project.header:  # A project that failed to load lacks files, whose tabs must not be lost.
+        if self._project.files:  # If the project could not be read, its stored tabs must not be lost.
             self._settings = settings
         return any(tab.file in self._project.files for tab in settings.tabs)
 

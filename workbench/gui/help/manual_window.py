@@ -15,10 +15,12 @@ from PySide6.QtGui import (
     QTextCursor,
     QTextDocument,
     QTextFormat,
+    QTextFrameFormat,
     QTextTable,
 )
 from PySide6.QtWidgets import QLineEdit, QTextBrowser, QWidget
 
+from workbench.gui.help.page_text import readable_markdown
 from workbench.gui.theme import color, current_theme
 from workbench.gui.theme.buttons import tool_button
 from workbench.gui.widgets.layout import hbox, splitter, vbox
@@ -67,7 +69,7 @@ class ManualWindow(QWidget):
         self._render(page)
         document = self.text.document()
         headings = (block for block in _blocks(document) if block.blockFormat().headingLevel())
-        block = next((block for block in headings if _link_name(block.text()) == heading), None)
+        block = next((block for block in headings if heading in _link_names(block.text())), None)
         cursor = QTextCursor(block) if block else document.find(text)
         if not cursor.isNull():
             self.text.setTextCursor(cursor)
@@ -79,7 +81,7 @@ class ManualWindow(QWidget):
         document = QTextDocument(self.text)
         document.setDefaultFont(self.text.font())
         document.setBaseUrl(QUrl.fromLocalFile(str(MANUAL / page)))
-        document.setMarkdown(re.sub(r"<!--.*?-->", "", _read(page), flags=re.DOTALL))
+        document.setMarkdown(readable_markdown(_read(page)))
         document.setDocumentMargin(16)
         _style(document, (MANUAL / page).parent, self.text.viewport().width() - 60)
         old = self.text.document()
@@ -133,10 +135,10 @@ class ManualWindow(QWidget):
             self.show_page(pages[position % len(pages)], text=wanted)
 
 
-def show_manual(workspace: Workspace, page: str = _INDEX, heading: str = "", text: str = "") -> None:
+def show_manual(workspace: Workspace, page: str = _INDEX, heading: str = "") -> None:
     manual = workspace.window.findChild(ManualWindow) or ManualWindow(workspace.window)
     manual.show()
-    manual.show_page(page, heading, text)
+    manual.show_page(page, heading)
     manual.raise_()
     manual.activateWindow()
     manual.text.setFocus()
@@ -151,7 +153,7 @@ def show_help_for_context(workspace: Workspace) -> None:
     for declaration in header.declarations if header else ():
         page = f"reference/plugins/{declaration.kind.replace('_', '-')}.md"
         if any(known.name == hook for known in declaration.hooks) and (MANUAL / page).is_file():
-            show_manual(workspace, page, text=f"{hook}(")
+            show_manual(workspace, page, _link_name(hook))
             return
     if view and is_scenario_file(view.file):
         show_manual(workspace, "reference/scenarios.md")
@@ -169,6 +171,11 @@ def _link_name(heading: str) -> str:
     return re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-")
 
 
+def _link_names(heading: str) -> tuple[str, str]:
+    """Return the names that lead to a heading. A hook's heading is also found without its parameters."""
+    return _link_name(heading), _link_name(heading.partition("(")[0])
+
+
 def _blocks(document: QTextDocument) -> Iterator[QTextBlock]:
     return (document.findBlockByNumber(number) for number in range(document.blockCount()))
 
@@ -179,6 +186,8 @@ def _style(document: QTextDocument, folder: Path, width: int) -> None:
         if isinstance(frame, QTextTable):
             table = frame.format()
             table.setCellPadding(5)
+            table.setBorder(1)
+            table.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
             table.setBorderCollapse(True)
             table.setBorderBrush(color("border"))
             table.setBottomMargin(10)

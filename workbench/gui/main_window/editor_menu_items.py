@@ -33,7 +33,9 @@ class EditorMenuItems:
         self.toggle_breakpoint = item("Toggle brea&kpoint", "F9", lambda _: self._editor.toggle_breakpoint())
         self.edit_breakpoint = item("Edit &condition or log point…", "Shift+F9", self._edit_breakpoint)
         self.watch_selection = item("Watch the se&lection", "", self._watch_selection)
-        self.help = MenuItem(new_action(workspace.window, "&Help for this place", "F1"), self._show_help)
+        self.help = MenuItem(
+            new_action(workspace.window, "&Help for this hook or file", "F1"), self._show_help
+        )
         self.manual = MenuItem(new_action(workspace.window, "&Manual"), self._show_manual)
         self._rename = local("Rena&me symbol…", "F2", lambda _: self._symbols.rename())
         self._all_matches = local(

@@ -30,9 +30,9 @@ class ProblemDetail(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.message, self.fix = plain_label(wrap=True), plain_label(tone="success", wrap=True)
         self._problem: Problem | None = None
-        self._buttons = QHBoxLayout()
+        self._heading_row, self._second_row = QHBoxLayout(), QHBoxLayout()
         page = surface("base")
-        column = vbox(page, self._buttons, margins=(8, 3, 8, 3), spacing=1)
+        column = vbox(page, self._heading_row, self._second_row, margins=(8, 3, 8, 3), spacing=1)
         for label in (self.message, self.fix):
             label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
             label.setMinimumWidth(1)
@@ -46,14 +46,17 @@ class ProblemDetail(QScrollArea):
         self._problem = problem
         self.message.setText(problem.message)
         self.fix.setText(problem.fix and f"Fix: {problem.fix}")
-        while item := self._buttons.takeAt(0):
-            if old := item.widget():
-                old.hide()
-                old.deleteLater()
-        self._buttons.addWidget(plain_label(problem.rule, "heading"))
-        self._buttons.addStretch()
-        for command in commands:
-            self._buttons.addWidget(link_button(command))
+        for row in (self._heading_row, self._second_row):
+            while item := row.takeAt(0):
+                if old := item.widget():
+                    old.hide()
+                    old.deleteLater()
+        self._heading_row.addWidget(plain_label(problem.rule, "heading"))
+        self._heading_row.addStretch()
+        for command in commands:  # Only one button is sure to fit beside the heading.
+            row = self._heading_row if command is commands[-1] else self._second_row
+            row.addWidget(link_button(command))
+        self._second_row.addStretch()
 
 
 class ProblemsPanel(TreePanel):

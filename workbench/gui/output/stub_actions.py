@@ -24,7 +24,7 @@ def stub_commands(workspace: Workspace, problem: Problem) -> list[UiCommand]:
     commands = []
     for kind, name in missing_names:
         add = partial(_add_stub, workspace, name)
-        title = f"Add a stub for {name[:30]}"
+        title = f"Add a stub for {name[:20]}"
         if kind == "command":
             commands.append(UiCommand(title, partial(add, stubs.add_fixed_stub)))
             commands.append(UiCommand("Add a stub with state", partial(add, stubs.add_lua_stub)))
