@@ -46,7 +46,6 @@ REFUSED = {
         with_step("sleep: 999999999"),
         "one.scenario.yaml:2: The scenario would last more than 366 days",
     ),
-    "wait": (with_step("sleep: 30000000"), "one.scenario.yaml:2: The run was stopped"),
 }
 FAILED = {
     "array": (with_step("run: sbatch --array=1-999999999 job.sh"), "Invalid job array specification"),

@@ -157,3 +157,41 @@ def test_joining_a_group_waits_for_threads_added_meanwhile():
     assert group.busy
     sim.run()
     assert (joined, group.busy) == ([3 * SECOND], False)
+
+
+def generator_thread(sim, condition, is_ready, log):
+    def body():
+        try:
+            sim.sleep(SECOND)
+            log.append((yield from condition.waits_until(is_ready, 10 * SECOND, key="n1")))
+            sim.sleep(SECOND)
+        finally:
+            log.append(sim.now_us // SECOND)
+
+    return sim.spawn("task", "n1", body)
+
+
+@pytest.mark.parametrize(("key", "expected"), [("", [True, 6]), ("n1", [True, 6]), ("n2", [True, 12])])
+def test_a_generator_waits_without_a_greenlet_until_its_key_is_notified(key, expected):
+    sim, log, seen = Sim(), [], []
+    condition = Condition(sim, "a signal")
+    thread = generator_thread(sim, condition, lambda: seen, log)
+
+    def notify():
+        seen.append((thread.greenlet, thread.waiting_for))
+        condition.notify(key)
+
+    sim.spawn("other", "n1", notify, delay_us=5 * SECOND)
+    sim.run()
+    assert (seen, log, sim.threads) == ([(None, "a signal")], expected, {})
+
+
+@pytest.mark.parametrize("at_s", [0.5, 5])
+def test_a_killed_generator_unwinds_before_kill_returns(at_s):
+    sim, log = Sim(), []
+    thread = generator_thread(sim, Condition(sim, "a signal"), lambda: False, log)
+    sim.spawn(
+        "killer", "n1", lambda: (sim.kill(thread), log.append(thread.done)), delay_us=int(at_s * SECOND)
+    )
+    sim.run()
+    assert (log, sim.threads) == ([int(at_s), True], {})

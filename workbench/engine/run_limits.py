@@ -13,6 +13,7 @@ MAX_EVENTS = 5_000_000
 MAX_SCRIPT_SUBMISSIONS = 1_000
 _SUBMISSIONS_PER_STEP = 2
 # "Work" counts the events, thread switches and Lua lines since a job, task or scenario step last progressed.
+# For MAX_WORK, an ended hook of a daemon and a new day also count as progress, since MAX_DAYS bounds those.
 MAX_WORK = 150_000
 _MAX_WORK_TO_SETTLE = 50_000
 _MAX_WORK_IN_A_LOOP = 2_000
@@ -34,6 +35,8 @@ class RunLimits:
         self._progress = -1
         self._work_at_progress = 0.0
         self._work_since_progress = 0.0
+        self._daemon_calls_and_day = (0, 0)
+        self._work_while_stalled = self._work_at_stall = 0.0
         self._last_progress_us = 0
         self._allowed_submissions = MAX_SCRIPT_SUBMISSIONS + _SUBMISSIONS_PER_STEP * step_count
         self._submissions = 0
@@ -46,13 +49,17 @@ class RunLimits:
                 self._progress = self._history.progress
                 self._work_at_progress = self._work()
             self._work_since_progress = self._work() - self._work_at_progress
+            calls_and_day = (self._history.daemon_calls, self._sim.now_us // DAY_US)
+            if calls_and_day != self._daemon_calls_and_day:
+                self._daemon_calls_and_day, self._work_at_stall = calls_and_day, self._work()
+            self._work_while_stalled = min(self._work_since_progress, self._work() - self._work_at_stall)
             self._submissions = len(self._history.submissions)
 
     def note_progress(self) -> None:
         """Record that a scenario step has started or ended, or that an action was performed."""
         self._last_progress_us = self._sim.now_us
         self._work_at_progress = self._work()
-        self._work_since_progress = 0
+        self._work_since_progress = self._work_while_stalled = 0
 
     def exceeded_limit(self, next_us: int) -> str:
         """Return why the run must stop before `next_us`, as a clause, or "" if it may continue."""
@@ -60,7 +67,7 @@ class RunLimits:
             return f"it exceeded the limit of {MAX_EVENTS:,} events"
         if self._submissions > self._allowed_submissions:
             return f"its scripts submitted more than {MAX_SCRIPT_SUBMISSIONS:,} jobs"
-        if self._work_since_progress > MAX_WORK:
+        if self._work_while_stalled > MAX_WORK:
             return f"no job made progress during {MAX_WORK:,} events and thread switches"
         if next_us > MAX_DAYS * DAY_US:
             return f"it would last more than {MAX_DAYS} days of simulated time"

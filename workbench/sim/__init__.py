@@ -1,6 +1,6 @@
 """Simulated time, threads and locks. This package does not depend on Slurm's concepts."""
 
-from workbench.sim.scheduler import EPOCH, MILLISECOND, NEVER, SECOND, Sim, SimThread, ThreadKilled
+from workbench.sim.scheduler import EPOCH, MILLISECOND, NEVER, SECOND, Sim, SimThread, ThreadKilled, Waits
 from workbench.sim.sync import Condition, Lock, ThreadGroup
 
 __all__ = [
@@ -14,4 +14,5 @@ __all__ = [
     "SimThread",
     "ThreadGroup",
     "ThreadKilled",
+    "Waits",
 ]

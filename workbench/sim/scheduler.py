@@ -1,11 +1,18 @@
-"""The scheduler of simulated threads. Each thread is a greenlet, and times are integer microseconds."""
+"""The scheduler of simulated threads. Each thread is a greenlet, and times are integer microseconds.
+
+A waiting greenlet takes more than 10 KB. The body of a thread that exists in great numbers can therefore be a
+generator of the type `Waits`. Its `yield` suspends the thread as `Sim.suspend` does, and frees the greenlet.
+"""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from contextlib import suppress
 from functools import cached_property
 from heapq import heappop, heappush
 from itertools import count
 from random import Random
+from types import GeneratorType
+from typing import TypeVar
 
 from greenlet import getcurrent, greenlet
 from msgspec.structs import force_setattr
@@ -18,6 +25,9 @@ MILLISECOND = 1_000
 SECOND = 1_000_000
 NEVER = 2**62
 EPOCH = 1_798_761_600  # The Unix time at which every run starts: 2027-01-01 00:00 UTC.
+
+Result = TypeVar("Result")
+Waits = Generator[str, None, Result]  # It yields what it is waiting for.
 
 
 class ThreadKilled(BaseException):
@@ -43,6 +53,7 @@ class SimThread:
         self.done = False
         self.body = body
         self.greenlet: greenlet | None = None
+        self.generator: Waits[object] | None = None  # Set once a body that is a generator has started.
         self.ticket = -1  # The id of its latest wake-up. The scheduler ignores heap entries with another id.
         self.parked = False  # Its wake-up time arrived while it was held.
         self.joiners: list[SimThread] = []
@@ -148,6 +159,17 @@ class Sim:
         finally:
             thread.waiting_for = ""
 
+    def run_waits(self, waits: Waits[Result]) -> Result:
+        """Run a generator to its end from ordinary code, and block the current thread at each `yield`."""
+        try:
+            while True:
+                self.suspend(next(waits))
+        except StopIteration as end:
+            result: Result = end.value
+            return result
+        finally:
+            waits.close()
+
     def join(self, thread: SimThread) -> None:
         while not thread.done:
             thread.joiners.append(self.current)
@@ -168,14 +190,18 @@ class Sim:
         if thread.done or thread.killed:
             return
         thread.killed = True
-        if thread.greenlet is None:
+        if thread.greenlet is None and thread.generator is None:
             self._retire(thread)
         elif thread is not self.current and thread not in self._killers:
             self._killers.append(self.current)
             self.current = thread
-            thread.greenlet.parent = getcurrent()
             try:
-                thread.greenlet.throw(ThreadKilled)
+                if thread.greenlet is None:
+                    thread.greenlet = greenlet(self._run_thread)
+                    thread.greenlet.switch()
+                else:
+                    thread.greenlet.parent = getcurrent()
+                    thread.greenlet.throw(ThreadKilled)
             finally:
                 self.current = self._killers.pop()
 
@@ -241,16 +267,34 @@ class Sim:
 
     def _run_thread(self) -> None:
         thread = self.current
+        waiting_for = None
         try:
-            thread.body()
+            if thread.generator is None and isinstance(result := thread.body(), GeneratorType):
+                thread.generator = result
+            if thread.generator:
+                waiting_for = _run_until_yield(thread, thread.generator)
         except ThreadKilled:
             pass
         finally:
-            self._retire(thread)
+            if waiting_for is None:
+                self._retire(thread)
+            else:
+                thread.waiting_for, thread.greenlet = waiting_for, None
 
     def _retire(self, thread: SimThread) -> None:
-        thread.done = True
+        thread.done, thread.generator = True, None
         del self.threads[thread]
         self._names.release(thread.name)
         for joiner in thread.joiners:
             self.wake(joiner)
+
+
+def _run_until_yield(thread: SimThread, generator: Waits[object]) -> str | None:
+    """Resume a thread's generator. Return what it waits for next, or None if it has ended."""
+    thread.waiting_for = ""
+    waiting_for = "" if thread.killed else next(generator, None)
+    with suppress(StopIteration):
+        while thread.killed and waiting_for is not None:
+            generator.throw(ThreadKilled)
+        return waiting_for
+    return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from workbench.sim.scheduler import NEVER, Sim, SimThread, ThreadKilled
+from workbench.sim.scheduler import NEVER, Sim, SimThread, ThreadKilled, Waits
 
 
 class Lock:
@@ -57,9 +57,19 @@ class Condition:
         self._sim = sim
         self._name = name
         self._waiters: dict[SimThread, Callable[[], object]] = {}
+        self._waiters_by_key: dict[str, dict[SimThread, Callable[[], object]]] = {}
 
-    def wait_until(self, condition: Callable[[], object], timeout_us: int = NEVER) -> bool:
-        """Wait until the condition is true. Return False if the timeout expires first."""
+    def wait_until(self, condition: Callable[[], object], timeout_us: int = NEVER, key: str = "") -> bool:
+        """Wait until the condition is true. Return False if the timeout expires first.
+
+        A `key` puts the thread in a group that `notify` can check without looking at the other threads.
+        """
+        return bool(condition()) or self._sim.run_waits(self.waits_until(condition, timeout_us, key))
+
+    def waits_until(
+        self, condition: Callable[[], object], timeout_us: int = NEVER, key: str = ""
+    ) -> Waits[bool]:
+        """The same as `wait_until`, for use with `yield from` in a thread whose body is a generator."""
         sim, thread = self._sim, self._sim.current
         deadline_us = sim.now_us + timeout_us
         while not condition():
@@ -67,15 +77,16 @@ class Condition:
                 return False
             if timeout_us != NEVER:
                 sim.wake(thread, deadline_us - sim.now_us)
-            self._waiters[thread] = condition
+            group = self._waiters_by_key.setdefault(key, {})
+            self._waiters[thread] = group[thread] = condition
             try:
-                sim.suspend(self._name)
+                yield self._name
             finally:
-                del self._waiters[thread]
+                del self._waiters[thread], group[thread]
         return True
 
-    def notify(self) -> None:
-        for thread, condition in self._waiters.items():
+    def notify(self, key: str = "") -> None:
+        for thread, condition in (self._waiters_by_key.get(key, {}) if key else self._waiters).items():
             if condition():
                 self._sim.wake(thread)
 

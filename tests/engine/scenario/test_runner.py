@@ -278,7 +278,7 @@ def test_a_command_that_can_never_exit_fails_its_step():
 
 @pytest.mark.parametrize(
     ("limit", "value", "words"),
-    [("MAX_WORK", 3000, "no job made progress"), ("MAX_DAYS", 1, "1 days"), ("MAX_EVENTS", 3, "3 events")],
+    [("MAX_WORK", 1000, "no job made progress"), ("MAX_DAYS", 1, "1 days"), ("MAX_EVENTS", 3, "3 events")],
 )
 def test_a_scenario_that_never_ends_is_stopped_at_its_line(monkeypatch, limit, value, words):
     monkeypatch.setattr(run_limits, limit, value)

@@ -15,6 +15,7 @@ from workbench.slurm.constants import BATCH_STEP_ID, EXTERN_STEP_ID
 NodeKey = TypeVar("NodeKey")
 OUT_OF_MEMORY_STATUS = 253  # The wait status that Slurm reports for a task that ran out of memory.
 FAILED_STATUS = 1 << 8  # The wait status of `exit 1`.
+_MAX_NODES_IN_SMALL_STEP = 32
 
 
 class Task(Struct, eq=False):
@@ -49,6 +50,7 @@ class Step(Struct, eq=False):
     launch_sent: bool = False  # The launch request was sent to the nodes. srun can die before it does that.
     suspended: bool = False
     launch_errors: list[str] = field(default_factory=list)  # The error lines that srun prints.
+    _node_indexes: dict[str, int] = field(default_factory=dict)
 
     @property
     def done(self) -> bool:
@@ -72,7 +74,9 @@ class Step(Struct, eq=False):
         return sum(map(len, self.tasks.values()))
 
     def node_index(self, node: str) -> int:
-        return list(self.tasks).index(node)
+        if len(self._node_indexes) != len(self.tasks):
+            self._node_indexes = {name: index for index, name in enumerate(self.tasks)}
+        return self._node_indexes[node]
 
     def launch_error_lines(self, node: str, reason: str) -> list[str]:
         """Return the lines that srun prints when slurmd on the node does not launch the step."""
@@ -84,7 +88,9 @@ class Step(Struct, eq=False):
     def deliver_fatal_signal(self, node: str, signal: int) -> None:
         """Kill the step's programs on the node. A task that is in a hook dies when the hook returns."""
         self.fatal_signals.setdefault(node, signal)
-        self.changed.notify()
+        # Checking every task for every node would take too long in a wide step. In a small one it decides
+        # the order in which the tasks end, which the replay of a stored trace depends on.
+        self.changed.notify(key=node if len(self.tasks) > _MAX_NODES_IN_SMALL_STEP else "")
 
     @property
     def all_tasks(self) -> list[Task]:

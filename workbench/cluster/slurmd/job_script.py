@@ -9,6 +9,7 @@ from workbench.cluster.model.step import Task
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.host.process import Process
 from workbench.host.shell.job_shell import JobShell
+from workbench.sim import Sim, Waits
 from workbench.slurm.linux import ERROR_NUMBERS
 
 _INTERPRETER = re.compile(r"(?:#!)?[ \t]*([^ \t]*)[ \t]*(-?)")
@@ -28,19 +29,27 @@ class _RunningTask(Struct):
         return self.task.node in self.task.step.fatal_signals
 
     def sleep(self, duration_us: int) -> None:
-        """Sleep until the time is up or the task is killed. Time spent suspended does not count."""
-        sim, step = self.controller.sim, self.task.step
-        while duration_us > 0 and not self.killed:
-            step.changed.wait_until(lambda: not step.suspended or self.killed)
-            start_us = sim.now_us
-            step.changed.wait_until(lambda: step.suspended or self.killed, duration_us)
-            duration_us -= sim.now_us - start_us
+        self.controller.sim.run_waits(sleep_in_task(self.controller.sim, self.task, duration_us))
 
     def srun(self, words: list[str], env: dict[str, str]) -> int:
         return self.controller.shell.programs["srun"](replace(self.process, env=env), words, b"").status
 
     def not_modelled(self, message: str, fix: str) -> None:
         self.controller.report_not_modelled(message, fix)
+
+
+def sleep_in_task(sim: Sim, task: Task, duration_us: int) -> Waits[None]:
+    """Sleep until the time is up or the task is killed. Time spent suspended does not count."""
+    step, node = task.step, task.node
+    while duration_us > 0 and node not in step.fatal_signals:
+        yield from step.changed.waits_until(
+            lambda: not step.suspended or node in step.fatal_signals, key=node
+        )
+        start_us = sim.now_us
+        yield from step.changed.waits_until(
+            lambda: step.suspended or node in step.fatal_signals, duration_us, node
+        )
+        duration_us -= sim.now_us - start_us
 
 
 def run_task_command(controller: Controller, words: list[str], task: Task, process: Process) -> int:

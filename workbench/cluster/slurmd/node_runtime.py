@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 
 from workbench.cluster.model.job import Allocation
 from workbench.cluster.model.node import Node
@@ -9,7 +10,7 @@ from workbench.cluster.plugin_api.node_plugin import SkippedPoint
 from workbench.cluster.slurmctld.controller import MESSAGE_LATENCY_US, ROOT, Controller, log_level
 from workbench.host.process import Log, Process
 from workbench.host.process_death import ProcessDied
-from workbench.sim import Condition, SimThread
+from workbench.sim import Condition, SimThread, Waits
 
 DEFAULT_SLURMD_TIMEOUT_S = 300
 
@@ -41,12 +42,28 @@ class NodeRuntime:
                 if node not in self.powered_off:
                     body()
             finally:
-                self._thread_count -= 1
-                self.progress(node).notify()
-                if not self._thread_count:
-                    self.controller.changed.notify()
+                self._thread_ended(node)
 
         return self.sim.spawn(f"{node.name} {name}", node.name, run_thread, node, self.sim.latency(delay_us))
+
+    def spawn_generator(self, node: Node, name: str, body: Waits[None], delay_us: int) -> SimThread:
+        """The same as `spawn`, for a thread that needs little memory while it waits."""
+        run_thread = partial(self._run_generator, node, body)
+        return self.sim.spawn(f"{node.name} {name}", node.name, run_thread, node, self.sim.latency(delay_us))
+
+    def _run_generator(self, node: Node, body: Waits[None]) -> Waits[None]:
+        self._thread_count += 1
+        try:
+            if node not in self.powered_off:
+                yield from body
+        finally:
+            self._thread_ended(node)
+
+    def _thread_ended(self, node: Node) -> None:
+        self._thread_count -= 1
+        self.progress(node).notify()
+        if not self._thread_count:
+            self.controller.changed.notify()
 
     def spawn_in_slurmd(
         self, node: Node, name: str, body: Callable[[], object], on_death: Callable[[ProcessDied], object]

@@ -11,11 +11,12 @@ from workbench.cluster.model.step import FAILED_STATUS, Step, Task
 from workbench.cluster.plugin_api.step_plugin import StepAborted, StepdPhase, StepPlugin
 from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.controller import MESSAGE_LATENCY_US
-from workbench.cluster.slurmd.job_script import run_batch_script, run_task_command
+from workbench.cluster.slurmd.job_script import run_batch_script, run_task_command, sleep_in_task
 from workbench.cluster.slurmd.node_runtime import DEFAULT_SLURMD_TIMEOUT_S, NodeRuntime
 from workbench.host.process import Process
 from workbench.host.process_death import ProcessDied
-from workbench.sim import NEVER, SECOND, Lock, SimThread
+from workbench.host.shell.job_shell import sleep_duration_us
+from workbench.sim import NEVER, SECOND, Lock, SimThread, Waits
 from workbench.slurm.codes import code_text
 from workbench.slurm.linux import SIGKILL
 from workbench.trace.events import Cause, TaskChanged
@@ -114,7 +115,7 @@ class Stepd:
         self.plugins = []
 
         def wait_until_noticed() -> None:
-            was_killed = step.changed.wait_until(lambda: self.node in step.fatal_signals, wait_us)
+            was_killed = step.changed.wait_until(lambda: self.node in step.fatal_signals, wait_us, self.node)
             self._on_exit()
             if not (was_killed or self._finished):
                 controller.post(partial(lifecycle.batch_missing, controller, step.allocation, death.cause))
@@ -133,13 +134,13 @@ class Stepd:
         step, sim = self.step, self.sim
         if step.id == "extern":  # It has no task of its own, and lasts as long as the job.
             self._set_phase("running")
-            step.changed.wait_until(lambda: self.node in step.fatal_signals)
+            step.changed.wait_until(lambda: self.node in step.fatal_signals, key=self.node)
             return
         for task in self.tasks:
             task.pid = sim.new_pid()
             self._record_task(task, None)
             name = f"task {step.allocation.job.id}.{step.id}.{task.global_id}"
-            task.thread = self._runtime.spawn(self.share.node, name, partial(self._task_main, task), FORK_US)
+            task.thread = self._runtime.spawn_generator(self.share.node, name, self._run_task(task), FORK_US)
         for task in self.tasks:
             for plugin in self.plugins:
                 plugin.add_task(task)
@@ -153,44 +154,57 @@ class Stepd:
             waiting.remove(task)
             self._reap(task)
 
-    def _task_main(self, task: Task) -> None:
+    def _run_task(self, task: Task) -> Waits[None]:
+        """Run the task's own process: its prologs and then its program."""
+        step = self.step
         try:
-            self._run_task(task)
+            if not self._run_prologs_as_root(task):
+                task.status = FAILED_STATUS
+                return
+            yield from self._progress.waits_until(lambda: self.phase == "running")
+            if (process := self._run_prologs_as_user(task)) is None:
+                task.status = FAILED_STATUS
+                return
+            code = 0
+            if step.id != "batch" and (duration_us := sleep_duration_us(step.request.argv)) is not None:
+                del process  # All tasks of a step sleep at the same time, so each must keep little memory.
+                yield from sleep_in_task(self.sim, task, duration_us)
+            elif self.node not in step.fatal_signals:
+                code = self._run_program(task, process)
+            task.status = step.fatal_signals.get(self.node) or code << 8
         except ProcessDied as death:
             effect = "fails" if death.wait_status else "counts as successful"
             death.record("task", f"The task {effect}, and its program never runs.")
             task.status = death.wait_status
 
-    def _run_task(self, task: Task) -> None:
-        """Run the task's own process: its prologs and then its program."""
-        step, job, job_plugins = self.step, self.step.allocation.job, self.controller.plugins
-        as_root = replace(self.process, pid=task.pid, env=self.environment)
-        if any([plugin.task_prolog(task, as_root) for plugin in job_plugins]):  # noqa: C419 - all must run
-            self._runtime.report_skipped(
-                "user_task_prolog", step.allocation, self.node, "the task prolog failed"
-            )
-            task.status = FAILED_STATUS
-            return
-        self._progress.wait_until(lambda: self.phase == "running")
-        env = self.environment | task_variables(task)
-        as_user = replace(
-            as_root,
+    def _run_prologs_as_root(self, task: Task) -> bool:
+        """Return whether all task prologs succeed."""
+        process = replace(self.process, pid=task.pid, env=self.environment)
+        failures = [plugin.task_prolog(task, process) for plugin in self.controller.plugins]
+        if any(failures):
+            self._report_user_prolog_skipped("the task prolog failed")
+        return not any(failures)
+
+    def _run_prologs_as_user(self, task: Task) -> Process | None:
+        """Return the process for the task's program, or None if a plugin fails."""
+        step, job = self.step, self.step.allocation.job
+        process = replace(
+            self.process,
+            pid=task.pid,
             user=job.user,
-            env=env,
+            env=self.environment | task_variables(task),
             cwd=job.request.work_dir or "/",
             stdout=step.client.stdout if step.client else None,
             stderr=step.client.stderr if step.client else None,
         )
-        if not all(plugin.pre_launch(task, env) for plugin in self.plugins):
-            self._runtime.report_skipped(
-                "user_task_prolog", step.allocation, self.node, "the task had already failed"
-            )
-            task.status = FAILED_STATUS
-        elif any([plugin.user_task_prolog(task, as_user) for plugin in job_plugins]):  # noqa: C419
-            task.status = FAILED_STATUS
-        else:
-            code = 0 if self.node in step.fatal_signals else self._run_program(task, as_user)
-            task.status = step.fatal_signals.get(self.node) or code << 8
+        if not all(plugin.pre_launch(task, process.env) for plugin in self.plugins):
+            self._report_user_prolog_skipped("the task had already failed")
+            return None
+        failures = [plugin.user_task_prolog(task, process) for plugin in self.controller.plugins]
+        return None if any(failures) else process
+
+    def _report_user_prolog_skipped(self, reason: str) -> None:
+        self._runtime.report_skipped("user_task_prolog", self.step.allocation, self.node, reason)
 
     def _run_program(self, task: Task, process: Process) -> int:
         """Run the batch script or the command of srun, and return its exit status."""

@@ -49,7 +49,10 @@ class RunHistory:
         self.last_change_us = 0  # When a job last changed, or a script hung.
         self.expectation_failed = False
         self.rejection_reasons: list[str] = []  # Why requests were rejected, where Slurm does not say.
-        self.progress = 0  # The number of changes of jobs and tasks, not counting those of looping jobs.
+        # Counts the changes of jobs and tasks, and the hooks that start and end them. It omits looping jobs.
+        self.progress = 0
+        # The number of ended calls that are for no job and no command, such as those of a maintenance hook.
+        self.daemon_calls = 0
         self._analyser = analyser
         self._failure_counts: Counter[object] = Counter()
         self._events = events
@@ -98,6 +101,15 @@ class RunHistory:
         if self._failure_counts[key] >= limit:
             self.looping_jobs.add(job)
 
+    def _count_call(self, call: CallSummary, failed: bool) -> None:
+        if call.job is None:
+            self.daemon_calls += call.command is None
+            return
+        if failed:
+            self._count_failure((call.job, call.hook.name, call.host, call.task), call.job, _LOOPING_FAILURES)
+        elif call.hook.family in ("node", "task", "end"):
+            self.progress += call.job not in self.looping_jobs
+
     def _add(self, event: Event) -> None:
         if type(event) is Logged:
             if not event.muted:
@@ -106,11 +118,8 @@ class RunHistory:
                 self.rejection_reasons.append(event.note)
         elif type(event) is ExpectationChecked:
             self.expectation_failed |= not event.ok
-        elif type(event) is CallEnded and event.outcome != "ok":
-            if (call := self.calls[event.call]).job is not None:
-                self._count_failure(
-                    (call.job, call.hook.name, call.host, call.task), call.job, _LOOPING_FAILURES
-                )
+        elif type(event) is CallEnded:
+            self._count_call(self.calls[event.call], failed=event.outcome != "ok")
         elif type(event) is JobChanged:
             self.jobs[event.job], self.last_change_us = event, event.time_us
             self.progress += event.job not in self.looping_jobs

@@ -4,7 +4,7 @@ No program is executed. Whatever is skipped or assumed is reported as a finding.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from posixpath import basename
 from typing import NamedTuple, Protocol
 
@@ -37,6 +37,14 @@ _MAX_DEPTH = 16
 _DEFAULT_FIX = (
     "Replace it with `sleep SECONDS`, `true`, `false` or `exit N` to get the result that you want to test."
 )
+
+
+def sleep_duration_us(words: Sequence[str]) -> int | None:
+    """Return how long a command sleeps, or None unless it is `sleep` with valid arguments."""
+    if len(words) < 2 or basename(words[0]) != "sleep":
+        return None
+    durations = [duration for word in words[1:] if (duration := parse_duration_us(word)) is not None]
+    return sum(durations) if len(durations) == len(words) - 1 else None
 
 
 class JobTask(Protocol):
@@ -103,10 +111,9 @@ class JobShell(Struct):
             shell.text_name = f"the job's `{name} -c` command"
             return _Status(shell.run_script(args[1]), shell.status.assumed_for)
         if name == "sleep":
-            durations = [duration for arg in args if (duration := parse_duration_us(arg)) is not None]
-            if not args or len(durations) < len(args):
+            if (duration_us := sleep_duration_us(words)) is None:
                 return _Status(1)
-            self.task.sleep(sum(durations))
+            self.task.sleep(duration_us)
             return _Status(0)
         if name == "false":
             return _Status(1)

@@ -133,8 +133,10 @@ class LineBudget:
         if self._apply_slowdown():
             self._next_check_line = self.lines + 1
 
-    def finish(self, base_us: int) -> None:
-        self._charge(base_us)
+    def finish(self, base_us: int | None) -> None:
+        """Let the time pass for the remaining lines and for `base_us`. With None, they take no time."""
+        if base_us is not None:
+            self._charge(base_us)
         self._apply_slowdown()
 
     def _apply_slowdown(self) -> bool:

@@ -20,6 +20,7 @@ from workbench.slurm.releases import Behaviour
 from workbench.trace.events import LoadFailed, LuaFailure, Place
 
 _LEVELS_THAT_LOG_LOADS = LOG_LEVELS[LOG_LEVELS.index("debug3") :]
+MAX_OVERLAPPING_STATES = 512
 
 
 class LuaScript:
@@ -89,8 +90,13 @@ class LuaScript:
 
     @contextmanager
     def fresh_state(self) -> Iterator[LuaState | None]:
-        """Load the script into a temporary state. Yields None if the load fails."""
-        state, _ = self._load_if_changed(None, 0)
+        """Load the script into a temporary state. Yields None if the load fails.
+
+        All tasks of a job call their hooks at the same simulated time, and their states would not fit in
+        memory together. If many states are open, the millisecond that a load and a call take is therefore
+        left out. The state is then closed before the next one opens, unless its script waits for something.
+        """
+        state, _ = self._load_if_changed(None, 0, takes_time=len(self.lua.states) < MAX_OVERLAPPING_STATES)
         try:
             yield state
         finally:
@@ -103,7 +109,9 @@ class LuaScript:
         if state:
             state.close(killed)
 
-    def _load_if_changed(self, previous: LuaState | None, previous_mtime: int) -> tuple[LuaState | None, int]:
+    def _load_if_changed(
+        self, previous: LuaState | None, previous_mtime: int, takes_time: bool = True
+    ) -> tuple[LuaState | None, int]:
         """Return a new state and the file's mtime, or the previous ones if it is unchanged or fails."""
         files, log = self.lua.machines.files(self.process.host, self.process.user), self.process.log
         self.failed_stage, self.failure, self.missing_functions = "", None, ()
@@ -129,7 +137,7 @@ class LuaScript:
             failure = LuaFailure(f"cannot {verb} {self.path}: {error.strerror}")
             self._report_failure("syntax", failure, None, previous)
             return previous, previous_mtime
-        state = LuaState(self.lua, self.config)
+        state = LuaState(self.lua, self.config, takes_time)
         try:
             if failed := self._run_top_level(state, source):
                 self._report_failure(*failed, state, previous)

@@ -39,9 +39,12 @@ class LuaState:
     """One Lua state with one script loaded in it. `LuaScript` creates these.
 
     Every method that runs the script's code raises `ProcessDied` if that code ends its process.
+
+    If `takes_time` is false, no simulated time passes at the end of that code, so no other thread runs then.
     """
 
-    def __init__(self, lua: LuaEnvironment, config: ScriptConfig) -> None:
+    def __init__(self, lua: LuaEnvironment, config: ScriptConfig, takes_time: bool = True) -> None:
+        self._takes_time = takes_time
         self._lua = lua
         self._config = config
         self._sim = sim = lua.sim
@@ -263,7 +266,7 @@ class LuaState:
             if exception and not isinstance(exception, ScriptLimitExceeded | ScriptExit):
                 raise exception
             budget.count(lines)
-            budget.finish(base_us)
+            budget.finish(base_us if self._takes_time else None)
         except BaseException:
             self.alive = False
             raise
