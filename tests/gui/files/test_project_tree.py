@@ -1,6 +1,6 @@
 import pytest
-from PySide6.QtCore import QFile
 
+from workbench.gui.files import operations
 from workbench.trace.events import Logged
 from workbench.util.bundled import FIRST_SAMPLE
 
@@ -54,7 +54,7 @@ def test_a_renamed_file_keeps_its_tab_breakpoint_and_unsaved_text(user):
 
 
 def test_without_a_trash_deleting_asks_a_second_time(user, monkeypatch):
-    monkeypatch.setattr(QFile, "moveToTrash", lambda file: False)
+    monkeypatch.setattr(operations, "move_to_trash", lambda workspace, name: False)
     path = user.workspace.project.folder / "README.md"
     user.click_row("project", "README.md")
     user.press("Del")
@@ -131,8 +131,10 @@ def test_a_stub_with_state_is_added_from_the_menu_and_an_existing_file_is_kept(u
     assert user.editor.text("busy-morning.scenario.yaml").count("lua: stubs/licctl.lua") == 2
 
 
-def test_the_selected_scenario_can_be_renamed_and_then_deleted(open_window, copy_sample, monkeypatch):
-    monkeypatch.setattr(QFile, "moveToTrash", lambda file: file.remove())
+def test_the_selected_scenario_can_be_renamed_and_then_deleted(
+    open_window, copy_sample, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     user = open_window(copy_sample("device-reservation") / "unhealthy-rack.scenario.yaml")
     user.click_row("project", "unhealthy-rack")
     user.choose_from_context_menu("Rename")
@@ -142,5 +144,6 @@ def test_the_selected_scenario_can_be_renamed_and_then_deleted(open_window, copy
     user.click_row("project", "zz.scenario")
     user.press("Del")
     user.confirm(user.form())
+    assert (tmp_path / "Trash/files/zz.scenario.yaml").exists()
     user.press("Ctrl+Shift+F5")
     assert user.workspace.project.header.setup.scenario == "busy-morning.scenario.yaml"
