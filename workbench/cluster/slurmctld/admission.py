@@ -12,6 +12,7 @@ from workbench.cluster.slurmctld import field_checks, lifecycle, partition_check
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.job_arrays import parse_array
 from workbench.cluster.slurmctld.memory_limits import memory_is_given, requested_memory
+from workbench.cluster.slurmctld.priority import next_priority
 from workbench.cluster.slurmctld.request_checks import checked_licenses
 from workbench.cluster.slurmctld.requirements import listed_nodes, named_nodes, requirements_of
 from workbench.cluster.slurmctld.scheduling import dependencies, scheduler
@@ -132,7 +133,7 @@ def create_job(
     _check_reservation(controller, request, user)
     job.begin_time = request.begin_time or 0
     job.time_limit = request.time_limit
-    job.priority = _initial_priority(request)
+    job.priority = _initial_priority(controller, request)
     job.priority_is_fixed = bool(request.priority)
     if array[0]:
         job.array_job_id, (job.array_tasks, job.array_limit) = job.id, array
@@ -206,10 +207,10 @@ def _check_reservation(controller: Controller, request: JobRequest, user: User) 
             raise SlurmError("ESLURM_RESERVATION_ACCESS")
 
 
-def _initial_priority(request: JobRequest) -> int:
+def _initial_priority(controller: Controller, request: JobRequest) -> int:
     if request.priority == INFINITE:
         request.priority = None
-    return request.computed_priority if request.priority is None else request.priority
+    return next_priority(controller, request) if request.priority is None else request.priority
 
 
 def _enqueue(controller: Controller, job: Job) -> None:

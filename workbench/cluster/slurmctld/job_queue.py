@@ -6,6 +6,7 @@ from workbench.cluster.model.job import Job
 from workbench.sim import NEVER, SECOND, Condition, Sim
 
 BATCH_DELAY_US = 3 * SECOND
+_TOP_PRIORITY = 0xFFFF_0000
 
 
 def _sort_key(job: Job) -> tuple[int, int]:
@@ -20,6 +21,7 @@ class JobQueue:
         self.last_pass_us = 0
         self.next_pass_us = NEVER
         self.awaits_backfill = False  # Something has changed since the last backfill pass.
+        self.basic_priority = _TOP_PRIORITY  # With priority/basic, this counts down for each job.
         self._pass_requested = Condition(sim, "the next scheduling pass")
         self._sim = sim
 

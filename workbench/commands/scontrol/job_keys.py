@@ -156,7 +156,7 @@ def _read_switches(text: str, _now: int) -> Fields:
 
 
 def _read_gres(text: str, _now: int) -> Fields:
-    return {"tres_per_node": ",".join(f"gres/{item.removeprefix('gres/')}" for item in text.split(","))}
+    return {"gres": text}  # The caller adds the prefix, which depends on the release.
 
 
 def _read_mail_type(text: str, now: int) -> Fields:

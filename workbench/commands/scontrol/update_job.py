@@ -12,8 +12,10 @@ from workbench.commands.parsing.command_line import abbreviates
 from workbench.commands.parsing.job_ids import JobSelector, parse_job_id
 from workbench.commands.scontrol.job_changes import change_each_job
 from workbench.commands.scontrol.job_keys import NAMES_IN_ERRORS, Fields, InvalidValue, JobKey, find_key
-from workbench.slurm.constants import INFINITE
+from workbench.slurm.constants import INFINITE, NO_VAL
 from workbench.slurm.job_flags import JobFlag
+from workbench.slurm.releases import Behaviour, Release
+from workbench.slurm.tres import prepend_gres_prefix
 
 _NO_GROUP = 99
 _SELECTING_FIELDS = ("job_id", "job_user")  # These select the jobs, and are not sent as changes.
@@ -21,8 +23,13 @@ _SELECTING_FIELDS = ("job_id", "job_user")  # These select the jobs, and are not
 
 def update(command: CommandInvocation, words: list[str]) -> None:
     fields: Fields = {}
-    request = JobRequest(command.user.uid, _NO_GROUP)
+    request = JobRequest(command.user.uid, _unset_group(command.release))
     for typed, new in _read_words(command, words, fields):
+        if "gres" in new:
+            new["tres_per_node"] = prepend_gres_prefix(str(new.pop("gres")), command.release)
+        is_one_count = "min_nodes" in new and "-" not in typed
+        if is_one_count and not command.release.has(Behaviour.UPDATE_NUM_NODES_SETS_MAX_NODES):
+            new.pop("max_nodes", None)
         if "tres_per_node" in fields.keys() & new.keys():
             new["tres_per_node"] = f"{fields['tres_per_node']},{new['tres_per_node']}"
         if "bitflags" in new:
@@ -39,6 +46,10 @@ def update(command: CommandInvocation, words: list[str]) -> None:
     if request.min_nodes is not None or request.req_nodes is not None:
         _load_single_job(command, str(ids), "Job resizing not supported for job arrays")
     _send(command, [str(ids)], request, is_update=True)
+
+
+def _unset_group(release: Release) -> int:
+    return _NO_GROUP if release.has(Behaviour.UPDATE_GROUP_IS_NOBODY) else NO_VAL
 
 
 def _read_words(command: CommandInvocation, words: list[str], known: Fields) -> Iterator[tuple[str, Fields]]:
@@ -149,7 +160,12 @@ def set_priority(
     command: CommandInvocation, words: list[str], priority: int, user_hold: bool = False
 ) -> None:
     """Hold jobs with priority 0, or release them with INFINITE."""
-    request = JobRequest(command.user.uid, _NO_GROUP, priority=priority, typed={"priority": command.args[0]})
+    request = JobRequest(
+        command.user.uid,
+        _unset_group(command.release),
+        priority=priority,
+        typed={"priority": command.args[0]},
+    )
     for word in without_id_key(words):
         by_name = re.fullmatch("(?i)(?:job)?name=(.*)", word)
         ids = _ids_by_name(command, by_name[1]) if by_name else [word]

@@ -1,5 +1,6 @@
 """The values of `job_rec` and of the items in `slurm.jobs`, which job_submit and jobcomp scripts read."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import cache
 
@@ -66,6 +67,20 @@ def _raw_memory(job: Job) -> int:
     return MEM_PER_CPU | job.requirements.memory_per_cpu if per_node is None else per_node
 
 
+def _partition_list(job: Job) -> str | None:
+    """Return the requested partitions. Once the job has started, the one that it runs in is first."""
+    if not job.allocation:
+        return job.request.partition
+    return ",".join(dict.fromkeys((job.allocation.partition, *job.partitions)))
+
+
+def _allocated_gres(alloc: Allocation) -> str | None:
+    total: Counter[str] = Counter()
+    for share in alloc.by_node.values():
+        total.update(share.gres)
+    return ",".join(f"{name}:{count}" for name, count in total.items()) or None
+
+
 def _has_accounting(job: Job) -> bool:
     return bool(job.user.accounts or job.user.qos)
 
@@ -103,6 +118,7 @@ _JOB_GETTERS: dict[str, Callable[[Job], object]] = {
     "min_cpus": lambda job: job.requirements.min_cpus,
     "min_nodes": job_counts.min_nodes,
     "original_sluid": lambda job: job.original_sluid,
+    "partition": _partition_list,
     "pn_min_memory": _raw_memory,
     "priority": lambda job: job.priority,
     "qos": lambda job: job.request.qos if _has_accounting(job) else None,
@@ -113,6 +129,7 @@ _JOB_GETTERS: dict[str, Callable[[Job], object]] = {
 _ALLOCATION_GETTERS: dict[str, Callable[[Allocation], object]] = {
     "batch_host": lambda alloc: alloc.batch_host,
     "derived_ec": lambda alloc: max((step.status for step in alloc.steps if step.id != "batch"), default=0),
+    "gres_used": _allocated_gres,
     "nodes": lambda alloc: alloc.nodes,
     "total_cpus": lambda alloc: alloc.cpus,
     "total_nodes": lambda alloc: len(alloc.by_node),

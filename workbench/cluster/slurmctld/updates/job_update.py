@@ -7,13 +7,14 @@ from collections.abc import Callable
 
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.request import JobRequest, SlurmError
-from workbench.cluster.slurmctld import job_counts
+from workbench.cluster.slurmctld import job_counts, priority
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.field_checks import check_lengths
 from workbench.cluster.slurmctld.requirements import min_cpus_per_node
 from workbench.cluster.slurmctld.updates import job_size, other_fields, placement, running_job, timing
 from workbench.cluster.slurmctld.updates.context import JobUpdate
 from workbench.project.settings import User
+from workbench.slurm.releases import Behaviour
 
 _STEPS: tuple[Callable[[JobUpdate], None], ...] = (
     other_fields.change_mcs_label,
@@ -82,6 +83,8 @@ def update_job(
     for plugin in controller.plugins:
         plugin.review_update(change, job, user, messages)
     check_lengths(controller.conf, change)
+    if not controller.release.has(Behaviour.UPDATE_CHECKS_OWNER_FIRST):
+        _check_owner(update)
     job.request = job.request.copy()  # The tasks of an array share parts of their requests.
     if job.updated_amounts is None:  # These values are derived only at submission.
         job.updated_amounts, job.request.pn_min_cpus = amounts, min_cpus_per_node(job.request)
@@ -99,12 +102,17 @@ def update_job(
         _finish(update)
 
 
+def _check_owner(update: JobUpdate) -> None:
+    if update.user.uid != update.job.user.uid and not update.by_operator:
+        update.controller.log.error(f"Security violation, JOB_UPDATE RPC from uid {update.user.uid}")
+        raise SlurmError("ESLURM_USER_ID_MISSING")
+
+
 def _check_before_script(update: JobUpdate) -> bool:
     """Make the checks and changes that precede job_submit. Return whether the update continues."""
     job, change = update.job, update.change
-    if update.user.uid != job.user.uid and not update.by_operator:
-        update.controller.log.error(f"Security violation, JOB_UPDATE RPC from uid {update.user.uid}")
-        raise SlurmError("ESLURM_USER_ID_MISSING")
+    if update.controller.release.has(Behaviour.UPDATE_CHECKS_OWNER_FIRST):
+        _check_owner(update)
     if change.burst_buffer is not None:
         if change.burst_buffer or not (job.finished and not job.completing and update.by_operator):
             raise SlurmError("ESLURM_NOT_SUPPORTED")
@@ -125,7 +133,7 @@ def _finish(update: JobUpdate) -> None:
     controller, job = update.controller, update.job
     if update.pending:
         job.requirements = job_size.new_requirements(update)
-    if job.priority and not job.priority_is_fixed:
+    if job.priority and not job.priority_is_fixed and not priority.is_basic(controller):
         controller.queue.set_priority(job, job.request.computed_priority)
     controller.record_job(job, controller.cause(f"{update.user.name} updated the job"))
     controller.queue.request_pass()

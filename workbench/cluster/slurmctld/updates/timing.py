@@ -2,6 +2,7 @@
 
 from workbench.cluster.model.job import YEAR_S, limit_seconds
 from workbench.cluster.model.request import SlurmError
+from workbench.cluster.slurmctld.priority import is_basic, next_priority
 from workbench.cluster.slurmctld.scheduling import dependencies
 from workbench.cluster.slurmctld.scheduling.eligibility import waiting_reason
 from workbench.cluster.slurmctld.updates.context import JobUpdate
@@ -83,6 +84,8 @@ def change_priority(update: JobUpdate) -> None:
             update.require_operator()
         job.request.nice = None
         job.priority_is_fixed = priority != INFINITE and (update.by_operator or job.priority_is_fixed)
+        if priority == INFINITE:
+            priority = next_priority(update.controller, job.request)
         update.controller.queue.set_priority(job, priority)
         if not update.by_operator:
             raise SlurmError("ESLURM_PRIO_RESET_FAIL")
@@ -105,7 +108,7 @@ def _release(update: JobUpdate) -> None:
         job.launch_failures = 0
     job.priority_is_fixed, job.exit_status = False, 0
     job.forget_past_begin_time(controller.now)
-    controller.queue.set_priority(job, job.request.computed_priority)
+    controller.queue.set_priority(job, next_priority(controller, job.request))
     controller.set_reason(job, JobReason.NONE, controller.cause(f"{update.user.name} released the job"))
 
 
@@ -115,6 +118,8 @@ def change_nice(update: JobUpdate) -> None:
         return
     if nice < 0:
         update.require_operator()
+    if is_basic(update.controller):  # As in Slurm, this also ends a hold.
+        update.controller.queue.set_priority(job, max(job.priority + (job.request.nice or 0) - nice, 2))
     update.store("nice")
 
 
