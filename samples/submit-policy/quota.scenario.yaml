@@ -4,8 +4,8 @@ users:
 steps:
   - run: sbatch --partition=debug --test-only job.sh
   - run: sbatch --partition=debug --hold job.sh
+  - sleep: 2 # slurm.jobs can miss a job that was submitted in the same second as the one before it.
   - run: sbatch --partition=debug --hold job.sh
-  - sleep: 2 # slurm.jobs can miss a job of the same second.
   - run: sbatch --partition=debug job.sh
     exit: 1
     stderr_has: ["You already have 2 debug jobs."]

@@ -22,6 +22,7 @@ COMMANDS = {
     "open": "workbench.cli.subcommands.open_window",
     "run": "workbench.cli.subcommands.run",
     "check": "workbench.cli.subcommands.check",
+    "verify": "workbench.cli.subcommands.verify",
     "lint": "workbench.cli.subcommands.lint",
     "explore": "workbench.cli.subcommands.explore",
     "trace": "workbench.cli.subcommands.trace",

@@ -25,6 +25,10 @@ class SlurmInstallation(Struct, frozen=True):
         """Return whether a plugin such as `job_submit/lua` is installed."""
         return os.path.isfile(f"{self.plugin_folder}/{name.replace('/', '_')}.so")
 
+    def lua_plugins(self) -> list[str]:
+        files = Path(self.plugin_folder).glob("*_lua.so")
+        return sorted(file.name.removesuffix("_lua.so") for file in files)
+
 
 def find_installation(prefix: Path) -> SlurmInstallation:
     """Describe the Slurm under a prefix. Raises BadInput if a part of it is missing."""

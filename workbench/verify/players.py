@@ -1,5 +1,6 @@
 """Plays a scenario on a real Slurm or in the simulation, and returns a transcript of either."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from pathlib import Path
 from typing import Self
@@ -22,7 +23,6 @@ from workbench.verify.real.launcher import ask_agent, probe
 from workbench.verify.real.request import build_request
 from workbench.verify.transcript import ClusterTranscript, JobStateEntry, LogEntry, StepOutcome
 
-_SIMULATED_FINAL_WAIT_S = 120
 _MAX_TIMEOUT_S = 7 * 86_400
 
 
@@ -30,7 +30,9 @@ def with_steps(plan: RunPlan, chosen: tuple[steps.ScenarioStep, ...]) -> RunPlan
     """Return a plan with these steps, and without the parts of a scenario that only the simulation has."""
     scenario = replace(plan.scenario, steps=chosen, always=(), actions=())
     files = plan.setup.files | {plan.setup.scenario: write_scenario(scenario).encode()}
-    return RunPlan(replace(plan.setup, files=files))
+    # The simulation records the result of an `until_idle` step only if the scenario is not a generated one.
+    generated = tuple(name for name in plan.setup.generated_files if name != plan.setup.scenario)
+    return RunPlan(replace(plan.setup, files=files, generated_files=generated))
 
 
 class RealSlurm(Struct, frozen=True):
@@ -45,18 +47,15 @@ class RealSlurm(Struct, frozen=True):
         installation = find_installation(prefix)
         return cls(installation, probe(installation))
 
-    @property
-    def release(self) -> str:
-        return ".".join(self.version.split(".")[:2])
-
     def play(
         self, plan: RunPlan, max_wait: float, *, stop_if_controller_dies: bool = False
     ) -> ClusterTranscript:
-        """Run the steps on a new cluster. Stop before the first one that would wait more than `max_wait`."""
+        """Run the steps on a new cluster. A step that waits gives up after `max_wait` seconds."""
         scenario_steps = plan.scenario.steps
         request = build_request(with_steps(plan, scenario_steps), self.installation, self.version, max_wait)
         request = replace(request, stop_if_controller_dies=stop_if_controller_dies)
         timeout_s = (len(scenario_steps) + 5) * (max_wait + START_TIMEOUT_S)
+        timeout_s += sum(step.sleep for step in scenario_steps if isinstance(step, steps.SleepStep))
         transcript = ask_agent(request, min(timeout_s, _MAX_TIMEOUT_S)).transcript
         assert transcript
         lines = [entry.text for entry in transcript.log]
@@ -73,15 +72,17 @@ def _failure_text(expected: str, actual: str) -> str:
 
 
 def play_simulated(
-    runner: SupervisedRunner, plan: RunPlan, step_count: int | None = None
+    runner: SupervisedRunner, plan: RunPlan, final_wait: float = 0
 ) -> tuple[ClusterTranscript, Trace]:
-    """Run the first `step_count` steps, or all of them, and observe the cluster for a while afterwards."""
-    plan = with_steps(plan, (*plan.scenario.steps[:step_count], steps.SleepStep(_SIMULATED_FINAL_WAIT_S)))
+    """Run the steps, and observe the cluster for `final_wait` seconds afterwards."""
+    plan = with_steps(plan, (*plan.scenario.steps, steps.SleepStep(final_wait)))
     trace = runner.run(plan.setup, settle=False)
     stopping = (RuleId.LIMIT, RuleId.ENGINE_FAILURE, RuleId.ENGINE_DIED)
     if problem := next((problem for problem in trace.findings if problem.rule in stopping), None):
         raise BadInput(f"The simulation did not finish. {problem.message}", fix=problem.fix)
-    return _transcript_of(trace, plan.scenario.steps[:-1]), trace
+    transcript = _transcript_of(trace, plan.scenario.steps[:-1])
+    transcript.last_step_end = transcript.end - final_wait
+    return transcript, trace
 
 
 def _transcript_of(trace: Trace, played: tuple[steps.ScenarioStep, ...]) -> ClusterTranscript:
@@ -93,7 +94,7 @@ def _transcript_of(trace: Trace, played: tuple[steps.ScenarioStep, ...]) -> Clus
         StepOutcome(),
         None,
     )  # The last command that started, and its id unless in the background.
-    failures: defaultdict[int | None, list[ev.ExpectationChecked]] = defaultdict(list)
+    checks: defaultdict[int | None, list[ev.ExpectationChecked]] = defaultdict(list)
     controller_started = False
     for event in trace.events:
         transcript.end = now = EPOCH + event.time_us / SECOND
@@ -114,15 +115,22 @@ def _transcript_of(trace: Trace, played: tuple[steps.ScenarioStep, ...]) -> Clus
                 outcome = running.pop(event.command)
                 outcome.end, outcome.log_end = now, len(transcript.log)
                 outcome.status, outcome.stdout, outcome.stderr = event.status, event.stdout, event.stderr
-            case ev.ExpectationChecked(ok=False):
-                failures[event.line].append(event)
+            case ev.ExpectationChecked():
+                checks[event.line].append(event)
             case ev.DaemonChanged(daemon="slurmctld", state="running" | "refused") if not controller_started:
                 controller_started = True
                 if event.state == "refused":
                     transcript.start_error = str(event.cause.problem or event.cause.text)
-    transcript.last_step_end = transcript.end - _SIMULATED_FINAL_WAIT_S
+    now = EPOCH
     for step, outcome in pairs:
-        if not isinstance(step, steps.CommandStep) and (failed := failures[step.line]):
+        if isinstance(step, steps.CommandStep):
+            now = outcome.start if step.background else outcome.end or transcript.end
+            continue
+        outcome.start = now
+        now += step.sleep if isinstance(step, steps.SleepStep) else 0
+        outcome.end = now = max([now, *(EPOCH + check.time_us / SECOND for check in checks[step.line])])
+        outcome.log_end = bisect_right(transcript.log, now, key=lambda entry: entry.time)
+        if failed := [check for check in checks[step.line] if not check.ok]:
             outcome.met, outcome.found = False, failed[0].actual
             if isinstance(step, steps.ExpectationStep):
                 outcome.found = "\n".join(_failure_text(check.expected, check.actual) for check in failed)

@@ -39,10 +39,11 @@ class JobStateEntry(Struct, frozen=True, array_like=True):
 class ClusterTranscript(Struct):
     """The results of a scenario on one cluster."""
 
-    steps: list[StepOutcome] = []  # A real cluster stops before a step that would wait for too long.
+    steps: list[StepOutcome] = []  # One for each step that was performed.
     log: list[LogEntry] = []
     jobs: list[JobStateEntry] = []  # A real cluster gives only the states at the end.
     start: float = 0
     last_step_end: float = 0
     end: float = 0  # Both clusters are observed for a while after the last step.
+    controller_running: bool = True  # Whether a real slurmctld was running at the end.
     start_error: str = ""  # Why slurmctld did not start at the beginning, if it did not.

@@ -17,6 +17,7 @@ from workbench.cli.output.json_output import print_json
 from workbench.cli.output.terminal import Terminal
 from workbench.util.atomic_write import write_atomically
 from workbench.util.bundled import RESOURCES
+from workbench.util.problems import BadInput
 from workbench.worker.process import MEMORY_LIMIT_BYTES, can_limit_memory
 
 
@@ -32,8 +33,11 @@ class _Check(NamedTuple):
 @click.option(
     "--install-desktop-entry", "install", is_flag=True, help="Add the workbench to your application menu."
 )
-def command(as_json: bool, install: bool) -> int:
-    """Check the Lua versions, the jail and the display."""
+@click.option(
+    "--prefix", type=options.PATH, metavar="DIR", help="Also check that `verify` can run this Slurm."
+)
+def command(as_json: bool, install: bool, prefix: Path | None) -> int:
+    """Check the Lua versions, the jail, the display and `verify`."""
     from workbench.host.jail.status import jail_status
 
     terminal = Terminal()
@@ -45,7 +49,7 @@ def command(as_json: bool, install: bool) -> int:
             terminal.line("\n".join(f"Wrote {path}" for path in written))
         return 0
     lua_versions = list(map(_check_lua, options.LUA_VERSIONS))
-    checks = [*lua_versions, _Check("jail", *jail_status()), *_system_checks()]
+    checks = [*lua_versions, _Check("jail", *jail_status()), *_system_checks(), _check_verify(prefix)]
     ok = all(check.works for check in lua_versions)  # The terminal commands need nothing else.
     if as_json:
         print_json({"ok": ok, "workbench": __version__, "checks": [check._asdict() for check in checks]})
@@ -67,6 +71,21 @@ def _check_lua(version: str) -> _Check:
         fix = "Install lupa from a wheel, which includes every Lua version."
         return _Check(f"Lua {version}", works=False, detail=str(error), fix=fix)
     return _Check(f"Lua {version}", True, f"{runtime.eval('_VERSION')} from lupa {metadata.version('lupa')}")
+
+
+def _check_verify(prefix: Path | None) -> _Check:
+    from workbench.verify.players import RealSlurm
+    from workbench.verify.real.launcher import probe
+
+    try:
+        if prefix is None:
+            probe(None)
+            return _Check("verify", True, "A real Slurm can be isolated. Add --prefix DIR to check one.")
+        slurm = RealSlurm.at(prefix)
+    except BadInput as error:
+        return _Check("verify", False, error.problem.message, error.problem.fix)
+    plugins = ", ".join(slurm.installation.lua_plugins()) or "none"
+    return _Check("verify", True, f"Slurm {slurm.version} can run in isolation. Its Lua plugins: {plugins}.")
 
 
 def _system_checks() -> Iterator[_Check]:

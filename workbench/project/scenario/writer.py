@@ -15,11 +15,16 @@ _MAX_INLINE_LENGTH = 70
 
 
 def write_scenario(scenario: Scenario) -> str:
+    return write_yaml(scenario)
+
+
+def write_yaml(value: object) -> str:
+    """Return a scenario or any part of one as YAML."""
     yaml = YAML()
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.width = 2**30
     stream = StringIO()
-    yaml.dump(_to_yaml(scenario), stream)
+    yaml.dump(_to_yaml(value), stream)
     return stream.getvalue()
 
 

@@ -50,8 +50,8 @@ def main() -> None:
     if child := os.fork():
         _act_as_init(child)
     try:
-        if scenario:
-            StubServer(scenario.stubs, lua_runtime).start()
+        if scenario and request.installation:
+            StubServer(scenario.stubs, request.installation.prefix, lua_runtime).start()
         _reply(_answer(request, scenario))
     except (ClusterFailure, OSError, subprocess.SubprocessError) as error:
         _reply(ClusterReply(error=str(error)))

@@ -22,16 +22,12 @@ from workbench.verify.real.protocol import RUNTIME_FOLDER, ClusterFailure, Clust
 from workbench.verify.transcript import ClusterTranscript, JobStateEntry, StepOutcome
 
 # After the last step, the cluster is observed until it is idle, but within these limits.
-MIN_FINAL_WAIT_S, _MAX_FINAL_WAIT_S = 3, 12
+_MIN_FINAL_WAIT_S, _MAX_FINAL_WAIT_S = 2, 12
 _POLL_S = 0.3
 _IDLE_POLLS = 4  # The cluster counts as idle if no job was active in this many successive polls.
 _MAX_OUTPUT_BYTES = 1 << 23
 _ACTIVE_STATES = ("RUNNING", "COMPLETING", "CONFIGURING", "STAGE_OUT", "REQUEUED", "SIGNALING")
 _ABOUT_TO_START = re.compile("None|Priority|BeginTime|BurstBufferStageIn|Prolog|Cleaning")
-
-
-class _WaitTooLong(Exception):
-    """A step needs more real time than the request allows."""
 
 
 class RealCluster:
@@ -51,21 +47,21 @@ class RealCluster:
         self._start()
         if not self._daemons.controller_running:
             transcript.start_error = self._daemons.last_errors("slurmctld") or "It exited without a message."
-        with suppress(_WaitTooLong):
-            for step in scenario.steps:
-                self._outcome = outcome = StepOutcome(time.time(), log_start=len(logs.read()))
-                was_running = self._daemons.controller_running
-                if isinstance(step, steps.ActionStep):
-                    perform_step(self, step)
-                outcome.end, outcome.log_end = time.time(), len(logs.read())
-                outcome.controller_died = was_running and not self._daemons.controller_running
-                transcript.steps.append(outcome)
-                if outcome.controller_died and self._request.stop_if_controller_dies:
-                    break
+        for step in scenario.steps:
+            self._outcome = outcome = StepOutcome(time.time(), log_start=len(logs.read()))
+            was_running = self._daemons.controller_running
+            if isinstance(step, steps.ActionStep):
+                perform_step(self, step)
+            outcome.end, outcome.log_end = time.time(), len(logs.read())
+            outcome.controller_died = was_running and not self._daemons.controller_running
+            transcript.steps.append(outcome)
+            if outcome.controller_died and self._request.stop_if_controller_dies:
+                break
         transcript.last_step_end = time.time()
-        time.sleep(MIN_FINAL_WAIT_S)
-        wait_for(self._is_idle, _MAX_FINAL_WAIT_S - MIN_FINAL_WAIT_S, _POLL_S)
+        time.sleep(_MIN_FINAL_WAIT_S)
+        self._wait_until_idle(_MAX_FINAL_WAIT_S - _MIN_FINAL_WAIT_S)
         transcript.jobs = [JobStateEntry(time.time(), job, state) for job, state, _ in self._jobs()]
+        transcript.controller_running = self._daemons.controller_running
         transcript.log, transcript.end = logs.read(), time.time()
         return transcript
 
@@ -74,8 +70,12 @@ class RealCluster:
         if self._request.accounting_commands is not None:
             self._daemons.start_database()
             self._daemons.start_slurmdbd(lambda: self._query("sacctmgr", "-n", "show", "qos"))
-            for words in self._request.accounting_commands:
-                self._query(*words)
+            for arguments in self._request.accounting_commands:
+                outcome = StepOutcome()
+                self._run([f"{self._commands}/sacctmgr", "-i", *arguments], "root", outcome, START_TIMEOUT_S)
+                if outcome.status != 0:
+                    output = (outcome.stderr or outcome.stdout).strip()
+                    raise ClusterFailure(f"`sacctmgr {shlex.join(arguments)}` failed:\n{output}")
         self.restart_controller(crash=False)
 
     def _query(self, program: str, *arguments: str) -> str:
@@ -131,8 +131,6 @@ class RealCluster:
             self._run(*arguments, self._request.max_wait)
 
     def sleep(self, step: steps.SleepStep) -> None:
-        if step.sleep > self._request.max_wait:
-            raise _WaitTooLong
         time.sleep(step.sleep)
 
     def _jobs(self) -> list[tuple[int, str, str]]:
@@ -161,8 +159,6 @@ class RealCluster:
 
         outcome.met = wait_for(reached, min(condition.within, self._request.max_wait), _POLL_S)
         if not outcome.met:
-            if condition.within > self._request.max_wait:
-                raise _WaitTooLong
             state = f"job {condition.job} is {outcome.job_state} ({outcome.job_reason})"
             outcome.found = state if outcome.job_state else "there is no such job"
 
@@ -173,6 +169,10 @@ class RealCluster:
         )
 
     def wait_until_idle(self, step: steps.UntilIdleStep) -> None:
+        if not self._wait_until_idle(self._request.max_wait):
+            self._outcome.met, self._outcome.found = False, "it stays busy"
+
+    def _wait_until_idle(self, timeout_s: float) -> bool:
         polls = 0
 
         def stays_idle() -> bool:
@@ -180,8 +180,7 @@ class RealCluster:
             polls = polls + 1 if self._is_idle() else 0
             return polls >= _IDLE_POLLS
 
-        if not wait_for(stays_idle, self._request.max_wait, _POLL_S):
-            raise _WaitTooLong
+        return wait_for(stays_idle, timeout_s, _POLL_S)
 
     def restart_controller(self, *, crash: bool) -> None:
         if self._daemons.controller_running:

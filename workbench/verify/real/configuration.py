@@ -36,14 +36,11 @@ _DEFAULTS = {
 _NODE_LINE = re.compile(r"(?im)^([ \t]*NodeName=)(?!DEFAULT\b)(\S+)")
 
 
-def uses_slurmdbd(conf: SlurmConf | None) -> bool:
-    return conf is not None and conf.get("AccountingStorageType").lower().endswith("slurmdbd")
-
-
 class RealConfiguration:
     """Adapts each version of a project's configuration. A node keeps its port in all of them."""
 
-    def __init__(self, installation: SlurmInstallation, version: str) -> None:
+    def __init__(self, installation: SlurmInstallation, version: str, *, with_slurmdbd: bool) -> None:
+        self._with_slurmdbd = with_slurmdbd
         self.ports: dict[str, int] = {}
         self.nodes: list[str] = []  # The nodes of the version that was adapted last.
         self._installation = installation
@@ -103,7 +100,8 @@ class RealConfiguration:
         for key, plugin in (("ProctrackType", "proctrack/linuxproc"), ("TaskPlugin", "task/none")):
             if not (conf and "lua" in conf.get(key).lower()):
                 settings[key] = plugin
-        if uses_slurmdbd(conf):
+        if self._with_slurmdbd:
+            settings["AccountingStorageType"] = "accounting_storage/slurmdbd"
             settings |= {"AccountingStorageHost": CONTROLLER_HOST, "AccountingStoragePass": MUNGE_SOCKET}
         return settings
 

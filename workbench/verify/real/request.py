@@ -13,10 +13,11 @@ from workbench.host.machines import PATH
 from workbench.host.users import UserDatabase, home_of
 from workbench.project.scenario.machine import CommandStub
 from workbench.project.scenario.scenario import CopyStep, Scenario
-from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT, SlurmConf, User
+from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT, User
 from workbench.util.problems import BadInput
 from workbench.verify.installation import SlurmInstallation
 from workbench.verify.real import configuration
+from workbench.verify.real.accounting import loading_commands, project_database
 from workbench.verify.real.daemons import library_environment
 from workbench.verify.real.launcher import require_programs
 from workbench.verify.real.protocol import (
@@ -46,7 +47,8 @@ def build_request(
     users = UserDatabase(scenario.users)
     slurm_user = users.slurm_user(conf.get("SlurmUser") if conf else "root")
     users.add_if_missing(_NOBODY)
-    adapter = configuration.RealConfiguration(installation, version)
+    database = project_database(plan)
+    adapter = configuration.RealConfiguration(installation, version, with_slurmdbd=database is not None)
     project = setup.files | adapter.adapt(setup.files)
     nodes, replacements, current = adapter.nodes, [], setup.files
     for step in scenario.steps:
@@ -74,11 +76,12 @@ def build_request(
         ),
     ]
     accounting = None
-    if conf and configuration.uses_slurmdbd(conf):
+    if conf and database:
         _check_accounting(installation, version)
         content = adapter.slurmdbd_conf(slurm_user.name)
         files.append(FileEntry(f"{PROJECT_ROOT}/slurmdbd.conf", "file", content, 0o600, slurm_user.uid))
-        accounting = list(_accounting_commands(scenario, conf))
+        dump, accounting = loading_commands(database, plan.cluster_name)
+        files.append(dump)
     logins = {
         key: LoginUser(
             user.uid,
@@ -102,7 +105,7 @@ def _check_plugins(plan: RunPlan, installation: SlurmInstallation, version: str)
             f"Slurm {version} in {installation.prefix} has no {' or '.join(missing)} plugin, so this project "
             "cannot be verified on it.",
             fix=f"Use a Slurm that has {' and '.join(name.replace('/', '_') + '.so' for name in missing)} in "
-            "its plugin folder. Slurm builds its Lua plugins only if Lua's development files are installed.",
+            "its plugin folder. `slurm-workbench doctor --prefix DIR` lists the Lua plugins of a Slurm.",
         )
 
 
@@ -111,7 +114,7 @@ def _check_accounting(installation: SlurmInstallation, version: str) -> None:
     slurmdbd = Path(installation.prefix, "sbin/slurmdbd")
     if not (slurmdbd.is_file() and installation.has_plugin("accounting_storage/mysql")):
         raise BadInput(
-            f"The project uses slurmdbd, but Slurm {version} in {installation.prefix} lacks that program or "
+            f"The project needs slurmdbd for its accounts, but Slurm {version} in {installation.prefix} lacks that program or "
             "its accounting_storage/mysql plugin.",
             fix="Install slurmdbd, or build Slurm with MariaDB's development files.",
         )
@@ -169,25 +172,3 @@ def _stub_files(plan: RunPlan, installation: SlurmInstallation) -> Iterator[File
     for module, file in stubs.modules.items():
         path = f"/usr/local/share/lua/{installation.lua}/{module.replace('.', '/')}.lua"
         yield FileEntry(path, "link", os.fsencode(f"{PROJECT_ROOT}/{project_key(file)}"))
-
-
-def _accounting_commands(scenario: Scenario, conf: SlurmConf) -> Iterator[list[str]]:
-    """Yield the commands that enter the scenario's `qos` and the accounts of its `users` in the database."""
-    add = ["sacctmgr", "--immediate", "add"]
-    for name, qos in scenario.qos.items():
-        yield [*add, "qos", name]
-        yield ["sacctmgr", "--immediate", "modify", "qos", name, "set", f"Priority={qos.priority}"]
-    for user in scenario.users:
-        if user.accounts:
-            accounts = ",".join(user.accounts)
-            qos_options = [f"QOS={','.join(user.qos)}", f"DefaultQOS={user.qos[0]}"] if user.qos else []
-            yield [*add, "cluster", conf.get("ClusterName")]
-            yield [*add, "account", accounts]
-            yield [
-                *add,
-                "user",
-                user.name,
-                f"Account={accounts}",
-                f"DefaultAccount={user.accounts[0]}",
-                *qos_options,
-            ]

@@ -33,7 +33,7 @@ exit {_FAILURE_STATUS}
 _SEND_INPUT = """IFS= read -r -d '' input; printf '%s\\0' "$input" >&9"""
 _RUN_REAL_PROGRAM = """\
 exec 9>&-
-for folder in /usr/sbin /usr/bin /sbin /bin; do
+for folder in "$prefix/bin" /usr/sbin /usr/bin /sbin /bin; do
     [ -x "/.system$folder/${0##*/}" ] && exec -a "${0##*/}" "/.system$folder/${0##*/}" "$@"
 done
 echo "sh: 1: ${0##*/}: not found" >&2
@@ -43,8 +43,9 @@ exit 127"""
 class StubServer:
     """Selects the stub for each command, and keeps the state that the stubs have between commands."""
 
-    def __init__(self, stubs: Stubs, lua_runtime: Callable[..., Any]) -> None:
+    def __init__(self, stubs: Stubs, prefix: str, lua_runtime: Callable[..., Any]) -> None:
         self._stubs = stubs.commands
+        self._prefix = prefix
         self._lua_runtime = lua_runtime
         self._lua_functions: dict[str, tuple[Any, Any]] = {}  # The Lua state and the function of each file.
         self._uses: Counter[int] = Counter()
@@ -70,7 +71,7 @@ class StubServer:
                 if any(re.search(stub.match, text) for text in texts)
             ]
             if not matching:
-                connection.sendall(f"{_RUN_REAL_PROGRAM}\0".encode())
+                connection.sendall(f"prefix={shlex.quote(self._prefix)}\n{_RUN_REAL_PROGRAM}\0".encode())
                 return
             index, stub = matching[0]
             reply: StubReply = stub
@@ -91,6 +92,7 @@ class StubServer:
             try:
                 if file not in self._lua_functions:
                     lua = self._lua_runtime(register_eval=False, register_builtins=False)
+                    lua.execute("python, package.loaded.python = nil, nil")  # lupa's bridge to this process.
                     self._lua_functions[file] = lua, lua.execute(Path(PROJECT_ROOT, file).read_bytes())
                 lua, function = self._lua_functions[file]
                 result = function(lua.table_from({**command, "words": words}, recursive=True))
