@@ -118,8 +118,8 @@ class Verifier(Struct, frozen=True):
             yield f"The simulation runs Slurm {setup.slurm}, but the real Slurm is {self.slurm.version}."
         elif own.slurm_chosen and own.slurm != setup.slurm:
             yield f"The scenario is for Slurm {own.slurm}, but both clusters run the installed {setup.slurm}."
-        if self.slurm.installation.lua not in (None, setup.lua):
-            yield f"The simulation runs Lua {setup.lua}, but the real Slurm has {self.slurm.installation.lua}."
+        if (lua := self.slurm.installation.lua) not in (None, setup.lua):
+            yield f"The simulation runs Lua {setup.lua}, but the real Slurm has Lua {lua}."
 
     def _check_recordable(self, own: Setup, setup: Setup) -> None:
         if setup.scenario in setup.generated_files:

@@ -15,7 +15,7 @@ from contextlib import suppress
 from fcntl import ioctl
 from glob import glob
 
-from workbench.verify.real.protocol import FileEntry
+from workbench.verify.real.protocol import SYSTEM_FOLDER, FileEntry
 
 _CLONE_NEWUTS = 0x04000000
 _ALL_NAMESPACES = 0x7E020000  # Mount, cgroup, host name, IPC, user, pid and network.
@@ -27,7 +27,6 @@ _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 24, 38
 _KEPT_CAPABILITIES = (*range(8), 10, 24)
 _SIOCSIFFLAGS, _SIOCSIFADDR, _IFF_UP = 0x8914, 0x8916, 1
 
-_SYSTEM = "/.system"  # The machine's folders are mounted below this one, and from there at their own paths.
 _SYSTEM_PATHS = (
     "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache",
     "/etc/protocols", "/etc/services",
@@ -76,14 +75,14 @@ def enter_new_root(prefix: str | None, files: Sequence[FileEntry]) -> None:
     if prefix and not f"{prefix}/".startswith(("/usr/", "//")):
         visible += [path for name in _PREFIX_FOLDERS if os.path.isdir(path := f"{prefix}/{name}")]
     # The paths are opened first, because the new user may not be allowed to enter their parent folders.
-    sources = {_SYSTEM + path: os.open(path, os.O_PATH) for path in visible}
+    sources = {SYSTEM_FOLDER + path: os.open(path, os.O_PATH) for path in visible}
     sources |= {f"/dev/{name}": os.open(f"/dev/{name}", os.O_PATH) for name in _DEVICES}
     os.setgroups([])
     os.setresgid(0, 0, 0)
     os.setresuid(0, 0, 0)
     os.umask(0o022)
     _switch_root(sources)
-    _make_read_only(_SYSTEM)
+    _make_read_only(SYSTEM_FOLDER)
     for path, target in links.items():
         os.makedirs(os.path.dirname(path), exist_ok=True)
         os.symlink(target, path)
@@ -136,10 +135,10 @@ def _make_read_only(folder: str) -> None:
 def _show_system_path(path: str, added_to: Iterable[str]) -> None:
     """Show a path of the machine. A folder that gets more files is rebuilt from links to its entries."""
     if not any(folder.startswith(f"{path}/") for folder in added_to):
-        _bind(_SYSTEM + path, path)
+        _bind(SYSTEM_FOLDER + path, path)
         return
     os.makedirs(path, exist_ok=True)
-    for entry in os.scandir(_SYSTEM + path):
+    for entry in os.scandir(SYSTEM_FOLDER + path):
         if entry.is_dir(follow_symlinks=False):
             _show_system_path(f"{path}/{entry.name}", added_to)
         else:

@@ -8,6 +8,7 @@ from workbench.verify.installation import SlurmInstallation
 from workbench.verify.transcript import ClusterTranscript
 
 NAMESPACES_CREATED = b"\n"  # The agent writes this when it is ready for its user ids to be mapped.
+SYSTEM_FOLDER = "/.system"  # The machine's folders are mounted below it, and from there at their own paths.
 RUNTIME_FOLDER = "/run/workbench"
 LOG_FOLDER = "/var/log/slurm"
 MUNGE_SOCKET = f"{RUNTIME_FOLDER}/munge"

@@ -23,6 +23,7 @@ from workbench.verify.real.launcher import require_programs
 from workbench.verify.real.protocol import (
     LOG_FOLDER,
     RUNTIME_FOLDER,
+    SYSTEM_FOLDER,
     ClusterRequest,
     FileEntry,
     FileReplacement,
@@ -65,6 +66,7 @@ def build_request(
         FileEntry("/etc/hosts", "file", hosts.encode(), 0o644),
         FileEntry("/etc/nsswitch.conf", "file", b"passwd: files\ngroup: files\nhosts: files\n", 0o644),
         *(FileEntry(path, "link", b"/dev/null") for path in sorted(devices)),
+        *_shell_link(scenario),
         *_command_links(installation),
         *_stub_files(plan, installation),
         *_simulated_files(plan, project, users),
@@ -114,8 +116,8 @@ def _check_accounting(installation: SlurmInstallation, version: str) -> None:
     slurmdbd = Path(installation.prefix, "sbin/slurmdbd")
     if not (slurmdbd.is_file() and installation.has_plugin("accounting_storage/mysql")):
         raise BadInput(
-            f"The project needs slurmdbd for its accounts, but Slurm {version} in {installation.prefix} lacks that program or "
-            "its accounting_storage/mysql plugin.",
+            f"The project needs slurmdbd for its accounts, but Slurm {version} in {installation.prefix} "
+            "lacks that program or its accounting_storage/mysql plugin.",
             fix="Install slurmdbd, or build Slurm with MariaDB's development files.",
         )
 
@@ -142,10 +144,16 @@ def _simulated_files(plan: RunPlan, project: dict[str, bytes], users: UserDataba
             yield FileEntry(path, node.kind, bytes(node.content), node.mode, users.owner(node.owner).uid, gid)
 
 
+def _shell_link(scenario: Scenario) -> Iterator[FileEntry]:
+    """Make /bin/sh the shell that the scenario names, if this machine has it."""
+    if os.path.isfile(shell := os.path.realpath(f"/bin/{scenario.machine.sh}")):
+        yield FileEntry("/bin/sh", "link", os.fsencode(f"{SYSTEM_FOLDER}{shell}"))
+
+
 def _command_links(installation: SlurmInstallation) -> Iterator[FileEntry]:
     """Put this Slurm's commands where scripts look for them, and so hide those of any other Slurm."""
     for name in _SLURM_COMMANDS:
-        target = os.fsencode(f"/.system{os.path.realpath(f'{installation.prefix}/bin/{name}')}")
+        target = os.fsencode(f"{SYSTEM_FOLDER}{os.path.realpath(f'{installation.prefix}/bin/{name}')}")
         for folder in (_COMMAND_FOLDER, "/usr/bin"):
             yield FileEntry(f"{folder}/{name}", "link", target)
 

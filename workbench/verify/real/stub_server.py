@@ -20,11 +20,12 @@ import msgspec
 
 from workbench.project.scenario.machine import StubReply, Stubs
 from workbench.project.settings import PROJECT_ROOT
+from workbench.verify.real.protocol import SYSTEM_FOLDER
 
 _ADDRESS = ("127.0.0.1", 16999)
 _FAILURE_STATUS = 126
 STUB_PROGRAM = f"""\
-#!/.system{os.path.realpath("/bin/bash")}
+#!{SYSTEM_FOLDER}{os.path.realpath("/bin/bash")}
 exec 9<>/dev/tcp/{_ADDRESS[0]}/{_ADDRESS[1]} || exit {_FAILURE_STATUS}
 printf '%s\\0' "$UID" "$(</proc/sys/kernel/hostname)" "$#" "$0" "$@" >&9
 while IFS= read -r -d '' code <&9; do eval "$code"; done
@@ -34,7 +35,7 @@ _SEND_INPUT = """IFS= read -r -d '' input; printf '%s\\0' "$input" >&9"""
 _RUN_REAL_PROGRAM = """\
 exec 9>&-
 for folder in "$prefix/bin" /usr/sbin /usr/bin /sbin /bin; do
-    [ -x "/.system$folder/${0##*/}" ] && exec -a "${0##*/}" "/.system$folder/${0##*/}" "$@"
+    [ -x "$system$folder/${0##*/}" ] && exec -a "${0##*/}" "$system$folder/${0##*/}" "$@"
 done
 echo "sh: 1: ${0##*/}: not found" >&2
 exit 127"""
@@ -45,7 +46,7 @@ class StubServer:
 
     def __init__(self, stubs: Stubs, prefix: str, lua_runtime: Callable[..., Any]) -> None:
         self._stubs = stubs.commands
-        self._prefix = prefix
+        self._variables = f"system={SYSTEM_FOLDER} prefix={shlex.quote(prefix)}"
         self._lua_runtime = lua_runtime
         self._lua_functions: dict[str, tuple[Any, Any]] = {}  # The Lua state and the function of each file.
         self._uses: Counter[int] = Counter()
@@ -71,7 +72,7 @@ class StubServer:
                 if any(re.search(stub.match, text) for text in texts)
             ]
             if not matching:
-                connection.sendall(f"prefix={shlex.quote(self._prefix)}\n{_RUN_REAL_PROGRAM}\0".encode())
+                connection.sendall(f"{self._variables}\n{_RUN_REAL_PROGRAM}\0".encode())
                 return
             index, stub = matching[0]
             reply: StubReply = stub
