@@ -35,7 +35,7 @@ def test_durations_parse_to_the_same_minutes_as_in_slurm(text, minutes):
         ("tomorrow", "2027-01-02T00:00:00"),
         ("2027-02-03T04:05", "2027-02-03T04:05:00"),
         ("02/03/28-04:05", "2028-02-03T04:05:00"),
-        ("2027-02-30", "Unknown"),
+        ("2027-02-30", "2027-03-02T00:00:00"),
         ("soon", "Unknown"),
     ],
 )

@@ -2,10 +2,10 @@
 
 import re
 import time
-from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 from workbench.slurm.constants import INFINITE, NO_VAL
+from workbench.slurm.timestamps import InvalidTimestamp, read_timestamp
 
 # Slurm's time parsers return a C int, in which INFINITE reads as -1 and NO_VAL as -2.
 _SIGNED_INFINITE = INFINITE - 2**32
@@ -21,12 +21,6 @@ _DURATION_FORMATS = (
     (f"{_N}-{_N}", (86400, 3600)),
     (f"{_N}-{_N}:{_N}", (86400, 3600, 60)),
     (f"{_N}-{_N}:{_N}:{_N}", (86400, 3600, 60, 1)),
-)
-_UNIT_SECONDS = {"": 1, "second": 1, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
-_NAMED_HOURS = {"midnight": 0, "elevenses": 11, "noon": 12, "fika": 15, "teatime": 16}
-_TIMESTAMP = (
-    r"(?:(?P<day>today|tomorrow)|(?P<date>\d{4}-\d\d-\d\d|\d\d[/.]\d\d(?:[/.]\d\d)?))?(?:t(?=\d)|[\s-])?"
-    r"(?:(?P<named>[a-z]+)|(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?\s*(?P<half>am|pm)?)?"
 )
 
 
@@ -58,35 +52,10 @@ def parse_time_limit(text: str) -> int | None:
 
 def parse_timestamp(text: str, now: int) -> int | None:
     """Return the Unix time of `now+5minutes`, `16:00`, `tomorrow` or `2027-01-02T08:00`; None if invalid."""
-    text = text.strip().lower()
-    if found := re.fullmatch(r"now(?:([+-][0-9]{1,9})\s*(second|minute|hour|day|week)?s?)?", text):
-        return max(now + int(found[1] or 0) * _UNIT_SECONDS[found[2] or ""], 0)
-    if found := re.fullmatch(r"uts([0-9]{1,10})", text):
-        return int(found[1])
-    found = re.fullmatch(_TIMESTAMP, text, re.ASCII)
-    if not text or not found or (found["named"] and found["named"] not in _NAMED_HOURS):
-        return None
-    hour = _NAMED_HOURS[found["named"]] if found["named"] else int(found["hour"] or 0)
-    if found["half"]:
-        hour = hour % 12 + 12 * (found["half"] == "pm")
     try:
-        day = _read_day(found["date"] or "", datetime.fromtimestamp(now, UTC))
-        moment = day.replace(hour=hour, minute=int(found["minute"] or 0), second=int(found["second"] or 0))
-    except ValueError:
+        return read_timestamp(text, now) or None
+    except InvalidTimestamp:
         return None
-    passed = not found["date"] and not found["day"] and moment.timestamp() <= now
-    return int((moment + timedelta(days=passed or found["day"] == "tomorrow")).timestamp())
-
-
-def _read_day(text: str, today: datetime) -> datetime:
-    numbers = [int(part) for part in re.findall(r"\d+", text)]
-    if not numbers:
-        return today
-    if "-" in text:
-        return today.replace(*numbers[:3])  # type: ignore[arg-type]
-    month, day = numbers[:2]
-    next_occurrence_year = today.year + ((month, day) < (today.month, today.day))
-    return today.replace(2000 + numbers[2] if numbers[2:] else next_occurrence_year, month, day)
 
 
 def format_seconds(seconds: int) -> str:

@@ -4,7 +4,7 @@ from itertools import groupby
 
 from workbench.cluster.model.job import Allocation
 from workbench.cluster.model.step import Step, Task
-from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT, SlurmConf
+from workbench.project.settings import PROJECT_ROOT, SlurmConf
 
 
 def _format_counts(counts: list[int]) -> str:
@@ -44,8 +44,6 @@ def job_variables(alloc: Allocation, conf: SlurmConf) -> dict[str, str]:
         "SLURM_RESTART_COUNT": job.restarts or None,
         "SLURM_ARRAY_JOB_ID": job.array_job_id if in_array else None,
         "SLURM_ARRAY_TASK_ID": job.array_task_id,
-        "SLURM_SUBMIT_DIR": request.work_dir,
-        "SLURM_SUBMIT_HOST": CONTROLLER_HOST,
     }
     return {name: str(value) for name, value in values.items() if value is not None}
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from workbench.slurm.codes import code_text, codes_by_name
 from workbench.slurm.constants import INFINITE
 from workbench.slurm.releases import DEFAULT_RELEASE, Release
+from workbench.slurm.tres import TresItem
 
 # These errors mean that the controller was down or too busy to respond.
 _TRANSIENT_ERRORS = (
@@ -186,6 +187,8 @@ class StepRequest(Struct, frozen=True):
     node_list: tuple[str, ...] = ()
     cpu_bind: str | None = None
     memory_mb: int | None = None  # Per node.
+    overcommit: bool = False
+    gres: tuple[TresItem, ...] = ()
 
 
 class Reservation(Struct, frozen=True):

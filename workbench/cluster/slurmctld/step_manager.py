@@ -37,6 +37,7 @@ def create_step(controller: Controller, alloc: Allocation, request: StepRequest,
             return created[0]
         if alloc.ending:
             raise SlurmError("ESLURM_ALREADY_DONE")
+        _check_memory_and_gres(alloc, request)
         step_id = str(sum(step.numbered for step in alloc.steps))
         step = _add_step(controller, alloc, step_id, request, _task_layout(alloc, request), client)
         created.append(step)
@@ -62,6 +63,23 @@ def batch_step(controller: Controller, alloc: Allocation) -> Step:
 def extern_step(controller: Controller, alloc: Allocation) -> Step:
     request = StepRequest((), {}, "extern")
     return _add_step(controller, alloc, "extern", request, dict.fromkeys(alloc.by_node, 0))
+
+
+def _check_memory_and_gres(alloc: Allocation, request: StepRequest) -> None:
+    """Reject a step that asks for more memory or GRES than its job has."""
+    shares = alloc.by_node.values()
+    for item in request.gres:
+        # An exclusive job has all GRES of its nodes.
+        counts = (
+            share.node.gres_total(item.name)
+            if alloc.job.requirements.exclusive
+            else share.gres.get(item.name, 0)
+            for share in shares
+        )
+        if item.count > sum(counts):
+            raise SlurmError("ESLURM_INVALID_GRES")
+    if all(0 < share.memory_mb < (request.memory_mb or 0) for share in shares):
+        raise SlurmError("ESLURM_INVALID_TASK_MEMORY")
 
 
 def _step_nodes(alloc: Allocation, request: StepRequest) -> list[NodeAllocation]:
@@ -91,6 +109,8 @@ def _task_layout(alloc: Allocation, request: StepRequest) -> dict[str, int]:
     tasks = (
         request.tasks or (request.tasks_per_node or 0) * len(shares) or sum(share.tasks for share in shares)
     )
+    if request.overcommit and tasks > sum(capacities.values()):
+        capacities = dict.fromkeys(capacities, -(-tasks // len(capacities)))
     if tasks > sum(capacities.values()) or not all(capacities.values()):
         raise SlurmError("ESLURM_TOO_MANY_REQUESTED_CPUS")
     return distribute_tasks(tasks, capacities)

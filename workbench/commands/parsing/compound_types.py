@@ -37,19 +37,22 @@ def _read_signal(text: str, _now: int) -> str:
 def _read_switches(text: str, _now: int) -> tuple[int, int | None]:
     """Return the number of switches, and the number of seconds to wait for them."""
     count, separator, wait = text.partition("@")
-    return read_count(count), max(times.parse_seconds(wait), 0) if separator else None
+    return read_count(count), times.parse_seconds(wait) if separator else None
 
 
 def _show_switches(value: tuple[int, int | None]) -> str:
     count, wait = value
-    return str(count) if wait is None else f"{count}@{times.format_seconds(wait)}"
+    if wait is None or wait == -1:
+        return str(count)
+    return f"{count}@{times.format_seconds(wait) if wait >= 0 else 'INVALID'}"
 
 
 def _read_node_layout(text: str, _now: int) -> tuple[int | None, ...]:
     """Return the minimum numbers of sockets, cores and threads. None means any number."""
     parts = [*text.split(":"), "", ""][:3]
-    if not all(re.fullmatch(r"\*?|[0-9]{1,9}(-[0-9]{0,9})?", part) for part in parts):
-        raise BadOptionValue
+    for ordinal, part in zip(("first", "second", "third"), parts, strict=True):
+        if not re.fullmatch(r"\*?|[0-9]{1,9}(-[0-9]{0,9})?", part):
+            raise BadOptionValue(f'Invalid numeric value "{part}" for {ordinal} arg of -B.', fatal=True)
     return tuple(None if part in ("", "*") else int(part.partition("-")[0]) for part in parts)
 
 
@@ -58,6 +61,8 @@ def _read_distribution(text: str, _now: int) -> str:
     text = text.lower()
     if plane := re.fullmatch(r"plane=([1-9][0-9]{0,8})", text):
         return plane[0]
+    if text.startswith("plane"):
+        raise BadOptionValue("Invalid plane size or size not specified\nInvalid {} specification")
     if text in ("pack", "nopack"):
         return text
     method, comma, packing = text.partition(",")

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from workbench.slurm import times
+from workbench.slurm import times, timestamps
 from workbench.slurm.constants import INFINITE, NO_VAL
 
 MAIL_TYPES = {
@@ -15,18 +15,22 @@ MAIL_TYPES = {
 }  # fmt: skip
 _ALL_MAIL = 1024 | 1 | 2 | 4 | 8 | 256
 SHARING_MODES = ("exclusive", "oversubscribe", "user", "mcs", "topo")  # Indexed by Slurm's code.
+EXPEDITED_REQUEUE = 2  # The value of --requeue=expedite.
 _INT_MAX = 2**31 - 1
 
 
 class BadOptionValue(ValueError):
     """An option's value is invalid. `{}` in the message is replaced with the option's name.
 
-    A `fatal` error ends the command even if a cli_filter script set the value.
+    A `fatal` error ends the command even if a cli_filter script set the value. The command prints `detail`
+    first, without its own name.
     """
 
-    def __init__(self, message: str = "Invalid {} specification", fatal: bool = False) -> None:
+    def __init__(
+        self, message: str = "Invalid {} specification", fatal: bool = False, detail: str = ""
+    ) -> None:
         super().__init__(message)
-        self.fatal = fatal
+        self.fatal, self.detail = fatal, detail
 
 
 class ValueType(Struct, frozen=True):
@@ -45,7 +49,7 @@ def read_count(text: str, minimum: int = 1) -> int:
 
 
 def read_megabytes(text: str) -> int:
-    found = re.fullmatch(r"\s*\+?([0-9]{1,12})(?:([kmgt])(?:i?b)?)?", text.lower())
+    found = re.fullmatch(r"\s*\+?([0-9]{1,12})(?:([kmgt])b?)?", text.lower())
     if not found:
         raise BadOptionValue
     return -(-(int(found[1]) << 10 * "kmgt".index(found[2] or "m")) // 1024)
@@ -81,19 +85,45 @@ def _read_seconds(text: str, _now: int) -> int:
 
 
 def read_timestamp(text: str, now: int) -> int:
-    if not (timestamp := times.parse_timestamp(text, now)):
+    try:
+        timestamp = timestamps.read_timestamp(text, now)
+    except timestamps.InvalidTimestamp as error:
+        raise BadOptionValue(detail=str(error)) from None
+    if not timestamp:
         raise BadOptionValue
     return timestamp
 
 
+def _read_node_count(text: str, if_empty: int) -> int:
+    if not text:
+        return if_empty
+    if not (found := re.fullmatch(r"\s*([0-9]{1,9})([km]?)\s*", text.lower())):
+        raise BadOptionValue(f'"{text}" is not a valid node count')
+    return int(int(found[1]) * 1024 ** " km".index(found[2] or " "))
+
+
+def _read_node_count_list(text: str) -> tuple[int, int]:
+    """Return the smallest and the largest number of a list such as `1,2,4` or `2-8:2`."""
+    counts: list[int] = []
+    for item in text.split(","):
+        if not (found := re.fullmatch(r"([0-9]{1,4})(?:-([0-9]{1,4})(?::([1-9][0-9]{0,3}))?)?", item)):
+            raise BadOptionValue(f'"{item}" is not a valid node count')
+        counts += range(int(found[1]), int(found[2] or found[1]) + 1, int(found[3] or 1))
+    if not counts:
+        raise BadOptionValue(f'"{text}" is not a valid node count')
+    return min(counts), max(counts)
+
+
 def read_node_range(text: str) -> tuple[int, int]:
     """Return the minimum and maximum node count. A maximum of 0 means that there is none."""
-    found = re.fullmatch(r"([0-9]{1,9})(k?)(-(?:([0-9]{1,9})(k?))?)?", text.lower())
-    if not found:
-        raise BadOptionValue(f'"{text}" is not a valid node count')
-    minimum = int(found[1]) * (1024 if found[2] else 1)
-    maximum = int(found[4] or 0) * (1024 if found[5] else 1) if found[3] else minimum
-    if 0 < maximum < minimum:
+    if "," in text or ":" in text:
+        return _read_node_count_list(text)
+    if not text:
+        raise BadOptionValue('"" is not a valid node count')
+    first, dash, last = text.partition("-")
+    minimum = _read_node_count(first, if_empty=1)
+    maximum = _read_node_count(last, if_empty=-1) if dash else minimum
+    if maximum and maximum < minimum:
         raise BadOptionValue(f"Maximum node count {maximum} is less than minimum node count {minimum}")
     return minimum, maximum
 
@@ -118,7 +148,7 @@ def _leading_number(text: str) -> int:
 
 
 def read_nice(text: str) -> int:
-    nice = _leading_number(text) if text else 100
+    nice = _leading_number(text)
     if abs(nice) > _INT_MAX - 2:
         raise BadOptionValue(f"Invalid --nice value, out of range (+/- {_INT_MAX - 2})")
     return nice
@@ -132,20 +162,24 @@ def _read_priority(text: str, _now: int) -> int:
 
 
 def _read_sharing(text: str, _now: int) -> int:
-    if text.lower() in ("", "allocation"):
+    if text.lower() == "allocation":
         return 0
     if text.lower() not in SHARING_MODES:
         raise BadOptionValue
     return SHARING_MODES.index(text.lower())
 
 
-def one_of(*choices: str, default: str = "") -> ValueType:
-    """Return a type that accepts these choices. An option that is given without a value gets `default`."""
+def _read_requeue(text: str, _now: int) -> int:
+    if text.lower() not in ("", "expedite"):
+        raise BadOptionValue
+    return EXPEDITED_REQUEUE if text else 1
 
+
+def one_of(*choices: str) -> ValueType:
     def read(text: str, _now: int) -> str:
-        if (text.lower() or default) not in choices:
+        if text.lower() not in choices:
             raise BadOptionValue
-        return text.lower() or default
+        return text.lower()
 
     return ValueType(read)
 
@@ -160,7 +194,6 @@ SWITCH = _simple_type(lambda _text: 1, lambda _value: "set")
 LEVEL = _simple_type(lambda _text: 1)
 COUNT = _simple_type(read_count)
 NUMBER = _simple_type(lambda text: read_count(text, minimum=0))
-OPTIONAL_NUMBER = _simple_type(lambda text: read_count(text or "1", minimum=0))
 MEGABYTES = _simple_type(read_megabytes, _show_megabytes)
 MINUTES = _simple_type(read_minutes, times.format_minutes)
 SECONDS = ValueType(_read_seconds, times.format_seconds)
@@ -168,10 +201,10 @@ TIMESTAMP = ValueType(read_timestamp, times.format_timestamp)
 NODE_RANGE = _simple_type(read_node_range, lambda pair: "-".join(map(str, dict.fromkeys(pair))))
 MAIL_TYPE = _simple_type(read_mail_type, format_mail_type)
 NICE = _simple_type(read_nice)
-PRIORITY = ValueType(_read_priority)
+PRIORITY = ValueType(_read_priority, lambda priority: str(priority - 2**32 * (priority > _INT_MAX)))
 EXCLUSIVE = ValueType(_read_sharing, SHARING_MODES.__getitem__)
 OVERSUBSCRIBE = _simple_type(lambda _text: 1, SHARING_MODES.__getitem__)
-REQUEUE = _simple_type(lambda _text: 1, ("no-requeue", "requeue").__getitem__)
+REQUEUE = ValueType(_read_requeue, ("no-requeue", "requeue", "expedite").__getitem__)
 NO_REQUEUE = _simple_type(lambda _text: 0, REQUEUE.show)
 GRES = _simple_type(str)  # `ParsedOptions` adds the prefix, which depends on the release.
 FILE = _simple_type(lambda text: "/dev/null" if text.lower() == "none" else text)

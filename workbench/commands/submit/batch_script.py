@@ -1,7 +1,6 @@
 """Reads and checks a batch script as sbatch does, and finds its #SBATCH lines."""
 
 import re
-import shlex
 from typing import NoReturn
 
 from workbench.commands.invocation import CommandInvocation
@@ -12,6 +11,8 @@ _NO_SHEBANG = (
     "line must start with #! followed by the path to an interpreter.",
     "For instance: #!/bin/sh",
 )
+_QUOTING = re.compile(r"""\\.?|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
+_DIRECTIVE_WORD = re.compile(rf"""\s*((?:{_QUOTING.pattern}|[^\s#"'\\])*)""")
 _USE_LF = "Save the script with LF line endings."
 
 
@@ -60,23 +61,46 @@ def read_script(command: CommandInvocation, name: str | None) -> str:
     return script
 
 
+def split_directive(command: CommandInvocation, text: str, name: str, number: int) -> list[str]:
+    """Split the text after #SBATCH into words. A comment or an empty word such as "" ends the line."""
+    words: list[str] = []
+    position = 0
+    while True:
+        found = _DIRECTIVE_WORD.match(text, position)
+        assert found  # The pattern also matches an empty string.
+        rest = text[position:] if words else text.lstrip()
+        if found[1].startswith(":"):
+            command.fatal(f"{name}: line {number}: Unexpected `:` in [{rest}]")
+        if (quote := text[found.end() : found.end() + 1]) in ("'", '"'):
+            command.fatal(f"{name}: line {number}: Unmatched `{quote}` in [{rest}]")
+        if not (word := _QUOTING.sub(_unquote, found[1])):
+            return words
+        words.append(word)
+        position = found.end()
+
+
+def _unquote(found: re.Match[str]) -> str:
+    return re.sub(r"\\(.?)", r"\1", found[0] if found[0].startswith("\\") else found[0][1:-1])
+
+
 def directives(command: CommandInvocation, script: str, name: str) -> list[tuple[int, list[str]]]:
     """Return the line number and the words of each #SBATCH line before the first command."""
     lines: list[tuple[int, list[str]]] = []
+    warned = False
     for number, line in enumerate(script.split("\n"), 1):
         if found := re.match("#SBATCH|#SLURM", line):
-            try:
-                words = shlex.split(line[found.end() :], comments=True)
-            except ValueError:
-                command.fatal(f'{name}: line {number}: Unmatched `"` in [{line[found.end() :].strip()}]')
+            if found[0] == "#SLURM" and not warned:
+                warned = True
+                command.log.error(
+                    "Change from #SLURM to #SBATCH in your script and verify the options are valid in sbatch"
+                )
+            words = split_directive(command, line[found.end() :], name, number)
             if words and words[0].lower() in ("hetjob", "packjob"):
                 command.fail_not_modelled("#SBATCH hetjob")
             if lines and words and not words[0].startswith("-"):  # A value may be on the next line.
                 lines[-1][1].extend(words)
             else:
                 lines.append((number, words))
-        elif line.startswith(("#PBS", "#BSUB")):
-            command.not_modelled(line.split()[0], "Lines that start with it are ignored.")
         elif line.strip() and not line.lstrip().startswith("#"):
             break
     return lines

@@ -21,13 +21,14 @@ _ALL_COMMANDS = """
 """
 _OWN_PREFIX = "container container-id runtime SEGMENT_SIZE=segment"  # srun reads these with `SRUN_`.
 _SBATCH = """
-    ARRAY_INX=array batch distribution error export get-user-env input job-name no-requeue open-mode output
-    requeue wait wait-all-nodes
+    ARRAY_INX=array batch distribution error export get-user-env ignore-pbs input job-name no-requeue
+    open-mode output requeue wait wait-all-nodes
 """
 _SALLOC = "bell immediate KILL_CMD=kill-command no-bell wait-all-nodes"
 _SRUN = """
     bcast bcast-exclude compress cpus-per-task cpu-bind dependency disable-status distribution epilog exact
-    EXPORT_ENV=export external-launcher job-name JOB_NUM_NODES=nodes KILL_BAD_EXIT=kill-on-bad-exit
+    EXPORT_ENV=export external-launcher JOB_ID=jobid job-name
+    JOB_NUM_NODES=nodes KILL_BAD_EXIT=kill-on-bad-exit
     LABELIO=label MPI_TYPE=mpi NCORES_PER_SOCKET=cores-per-socket NPROCS=ntasks ntasks
     NSOCKETS_PER_NODE=sockets-per-node ntasks-per-core ntasks-per-node ntasks-per-gpu ntasks-per-tres
     oom-kill-step open-mode overlap prolog REMOTE_CWD=chdir resv-ports send-libs SRUN_MULTI=multi-prog

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from workbench.commands.invocation import CommandInvocation
-from workbench.commands.submit.parsed_options import NODE_LAYOUT_OPTIONS, ParsedOptions
+from workbench.commands.invocation import CommandExit, CommandInvocation
+from workbench.commands.submit.parsed_options import BAD_OPTION_STATUS, NODE_LAYOUT_OPTIONS, ParsedOptions
 from workbench.slurm.hostlist import BadHostlist, compress, expand, node_sort_key
 from workbench.slurm.releases import Behaviour
 
@@ -29,7 +29,12 @@ def _listed_nodes(command: CommandInvocation, values: dict[str, Any]) -> list[st
     text = values.get("nodelist", "")
     if path := values.get("nodefile") or (text if "/" in text else ""):
         if (data := command.read_file(path)) is None:
-            command.fail(f'"{path}" is not a valid node file')
+            command.log.error(
+                f"slurm_allocate_resources error opening file {path}, No such file or directory"
+            )
+            if "nodefile" in values:
+                command.fail("Invalid --nodefile node file", status=BAD_OPTION_STATUS)
+            raise CommandExit(1)
         text = re.sub("#.*|\r", "", data.decode(errors="replace"))
     try:
         return list(expand(text))
@@ -50,16 +55,15 @@ def derive_size(command: CommandInvocation, options: ParsedOptions) -> JobSize:
     """Return the job's size. If the other options imply --ntasks, it is added to `options.values`."""
     values = options.values
     nodes = requested_nodes(command, values)
-    has_node_count = "nodes" in values or bool(nodes)
-    min_nodes, max_nodes = values.get("nodes", (len(nodes) or 1, 0))
+    has_node_count = "nodes" in values or "nodelist" in values or bool(nodes)
+    is_exact = is_arbitrary(values) and command.name == "srun"
+    min_nodes, max_nodes = values.get("nodes", (len(nodes) if has_node_count else 1, len(nodes) * is_exact))
     _apply_distribution(command, options, min_nodes)
     tasks, per_node = values.get("ntasks", 1), values.get("ntasks-per-node")
     if "ntasks" not in values:
         tasks = _estimate_tasks(command, values, min_nodes, max_nodes, has_node_count)
     elif has_node_count and tasks < min_nodes:
-        command.log.info(
-            f"warning: can't run {tasks} processes on {min_nodes} nodes, setting nnodes to {tasks}"
-        )
+        _warn_of_fewer_nodes(command, tasks, min_nodes)
         min_nodes = max_nodes = tasks
         if command.name == "srun" and "nodes" not in values:
             nodes = nodes[:tasks]
@@ -118,3 +122,28 @@ def _estimate_tasks(
     if implied:
         values["ntasks"] = tasks
     return tasks
+
+
+def resolve_step_size(command: CommandInvocation, options: ParsedOptions) -> None:
+    """Settle conflicts between a step's node and task counts, most of which come from the job's variables."""
+    values = options.values
+    if "nodes" not in values or "ntasks" not in values:
+        return
+    tasks, per_node = values["ntasks"], values.get("ntasks-per-node")
+    if tasks < values["nodes"][0]:
+        _warn_of_fewer_nodes(command, tasks, values["nodes"][0])
+        options.from_environment.discard("nodes")
+    values["nodes"] = min_nodes, max_nodes = min(values["nodes"][0], tasks), min(values["nodes"][1], tasks)
+    if per_node and options.is_explicit("nodes") and not options.is_explicit("ntasks"):
+        values["ntasks"] = min_nodes * per_node
+    elif per_node and 0 < max_nodes * per_node < tasks:
+        command.log.info(
+            f"warning: can't honor --ntasks-per-node set to {per_node} which doesn't match the requested "
+            f"tasks {tasks} with the maximum number of requested nodes {max_nodes}. "
+            "Ignoring --ntasks-per-node."
+        )
+        options.unset("ntasks-per-node")
+
+
+def _warn_of_fewer_nodes(command: CommandInvocation, tasks: int, nodes: int) -> None:
+    command.log.info(f"warning: can't run {tasks} processes on {nodes} nodes, setting nnodes to {tasks}")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.submit.input_variables import slurm_variable
 from workbench.commands.submit.parsed_options import NODE_LAYOUT_OPTIONS, ParsedOptions
+from workbench.commands.submit.special_types import unknown_cpu_binding
 from workbench.slurm.releases import Behaviour
 from workbench.slurm.tres import InvalidTres, tres_items
 from workbench.util.text import split_commas
@@ -45,8 +46,15 @@ def resolve_options(command: CommandInvocation, options: ParsedOptions) -> None:
             f"--segment={segment} does not fit the job size ({nodes}): node count must be evenly divisible "
             "by segment size"
         )
+    if nodes < 0:
+        command.fail(f"invalid number of nodes (-N {nodes}-{nodes})")
     if "quiet" in values and "verbose" in values:
         command.fail("don't specify both --verbose (-v) and --quiet (-Q)")
+    has_step_manager = "stepmgr" in values or "enable_stepmgr" in command.controller.conf.options(
+        "SlurmctldParameters"
+    )
+    if "resv-ports" in values and command.name != "srun" and not has_step_manager:
+        command.fail("Slurmstepd step management must be enabled to use --resv-ports for job allocations")
     if "bb" in values and "bbf" in values:
         name = "bb" if command.name == "salloc" else "burst-buffer"
         command.fail(f"Cannot specify both --{name} and --bbf")
@@ -64,6 +72,12 @@ def _check_tasks_per_gpu(command: CommandInvocation, options: ParsedOptions) -> 
     values = options.values
     if "ntasks-per-gpu" not in values and "ntasks-per-tres" not in values:
         return
+    if options.is_explicit("ntasks-per-gpu") and options.is_explicit("ntasks-per-tres"):
+        per_gpu, per_tres = values["ntasks-per-gpu"], values["ntasks-per-tres"]
+        if per_gpu != per_tres:
+            command.fatal(
+                f"Inconsistent values set to --ntasks-per-gpu={per_gpu} and --ntasks-per-tres={per_tres}"
+            )
     for name in ("tres-per-task", "gpus-per-task", "gpus-per-socket", "ntasks-per-node"):
         if name not in values:
             continue
@@ -89,14 +103,19 @@ def _check_srun_options(command: CommandInvocation, options: ParsedOptions) -> N
         command.fail("--exact and --whole are mutually exclusive.")
     if "parsable" in values and "async" not in values:
         command.fail("--parsable requires --async.")
-    if options.is_explicit("exclusive") and options.is_explicit("overlap"):
+    if "relative" in values and values.keys() & {"exclude", "nodelist"}:
+        command.fail("-r,--relative not allowed with -w,--nodelist or -x,--exclude.")
+    if (unknown := unknown_cpu_binding(values.get("cpu-bind", "none"))) is not None:
+        command.log.error(f'unrecognized --cpu-bind argument "{unknown}"')
+        command.fatal("Failed to parse --cpu-bind= values.")
+    if {"exclusive", "overlap"} <= options.given.keys() - options.from_environment:
         command.fail("--exclusive and --overlap are mutually exclusive")
     if "pty" in values and values.keys() & {"error", "input", "output"}:
         command.fail("--error/--input/--output are incompatible with --pty")
 
 
 def _resolve_memory(command: CommandInvocation, options: ParsedOptions) -> None:
-    explicit = [name for name in _MEMORY_OPTIONS if options.is_explicit(name)]
+    explicit = [name for name in _MEMORY_OPTIONS if name in options.given.keys() - options.from_environment]
     if len(explicit) > 1:
         command.fatal("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.")
     if explicit:

@@ -7,12 +7,19 @@ from msgspec.structs import replace
 from workbench.commands.parsing import compound_types
 from workbench.commands.parsing import value_types as v
 from workbench.commands.parsing.command_line import Flag, parse_flag_specs
+from workbench.commands.submit import special_types
 from workbench.slurm.constants import NO_VAL16
 from workbench.slurm.releases import DEFAULT_RELEASE, Behaviour, Release
 
 COMMAND_LETTERS = {"sbatch": "b", "srun": "r", "salloc": "a"}
 INVALID_CONTEXT = "invalid-context"
 _DEFAULT_BELL = "bell-after-delay"
+_IMPLIED_VALUES = {
+    "exclusive": "exclusive", "immediate": "1", "kill-command": "TERM", "kill-on-bad-exit": "1",
+    "nice": "100", "no-kill": "set", "oom-kill-step": "1", "propagate": "ALL", "resv-ports": "0",
+}  # fmt: skip
+# If --kill-on-invalid-dep is given with both values, Slurm keeps both flags and shows "yes".
+_KILL_ON_INVALID = v.ValueType(v.one_of("yes", "no").read, lambda words: words.partition(",")[0])
 _POWER_FLAGS = v.ValueType(
     lambda text, _now: int("level" in text.lower().split(",")), lambda flags: "LEVEL" if flags else "unset"
 )
@@ -26,6 +33,7 @@ class SubmitOption(Flag, frozen=True):
     commands: str = "bra"  # The commands that have the option, as letters from COMMAND_LETTERS.
     unset: str | None = None  # The value that a cli_filter script reads if the option is not given.
     in_other_commands: str | None = INVALID_CONTEXT  # The value that it reads in the other commands.
+    implied: str = ""  # The value that it has if its value is optional and is left out.
     slot: str = ""  # The key under which the value is stored. Aliases share a slot.
 
 
@@ -54,6 +62,7 @@ def _opts(
             commands=only_in,
             unset=unset or (None if flag.value or kind is not v.TEXT else "unset"),
             in_other_commands=elsewhere,
+            implied=_IMPLIED_VALUES.get(flag.name, ""),
             slot=slot or flag.name,
         )
         for flag in parse_flag_specs(specs)
@@ -75,6 +84,15 @@ _SIMULATED = (
     *_opts("chdir/D=FOLDER", help="The job's working directory."),
     *_opts("comment=TEXT", field="=", help="Free-form text."),
     *_opts("constraint/C=FEATURES", field="features", help="Features that the nodes must have."),
+    *_opts("contiguous", field="=", help="Use consecutive nodes."),
+    *_opts("cores-per-socket=N", v.COUNT, "=", "The fewest cores that a socket must have.", unset="-2"),
+    *_opts("cpus-per-gpu=N", v.COUNT, help="CPUs for each GPU.", unset="0"),
+    *_opts("mem-per-gpu=SIZE", v.MEGABYTES, help="Memory for each GPU."),
+    *_opts("overcommit/O", help="Allow more than one task on a CPU."),
+    *_opts("sockets-per-node=N", v.COUNT, "=", "The fewest sockets that a node must have.", unset="-2"),
+    *_opts("threads-per-core=N", v.COUNT, "=", "The threads to use on each core.", unset="-2"),
+    *_opts("tmp=SIZE", v.MEGABYTES, "pn_min_tmp_disk", "The temporary disk space that a node must have."),
+    *_opts("use-min-nodes", help="Prefer the smallest node count of a range."),
     *_opts("cpu-bind=HOW cpu_bind=HOW", help="Passed to task plugins.", only_in="r", slot="cpu-bind"),
     *_opts("cpus-per-task/c=N", v.COUNT, "=", "CPUs for each task.", unset="0"),
     *_opts("dependency/d=LIST", field="=", help="Wait for other jobs, such as afterok:1."),
@@ -94,10 +112,11 @@ _SIMULATED = (
     *_opts("gpus-per-task=N", help="GPUs for each task."),
     *_opts("gres=LIST", v.GRES, help="Generic resources on each node, such as gpu:2."),
     *_opts("help/h usage", v.SWITCH, help="List the options."),
+    *_opts("ignore-pbs", help="Ignore the script's #PBS and #BSUB lines.", only_in="b"),
     *_opts("hold/H", help="Submit the job held."),
     *_opts(
         "immediate/I=[SECONDS]",
-        v.OPTIONAL_NUMBER,
+        v.NUMBER,
         help="Give up if the job does not start soon.",
         only_in="ra",
         unset="0",
@@ -150,6 +169,7 @@ _SIMULATED = (
     ),
     *_opts(
         "overlap=[HOW]",
+        v.SWITCH,
         help="Share CPUs with other steps, which all simulated steps do.",
         only_in="r",
         unset="unset",
@@ -174,53 +194,55 @@ _SIMULATED = (
 )
 # Scripts see these in `options` and in `job_desc`, but they do not affect how a job runs.
 _PASSED_TO_JOB_DESC = (
-    *_opts("acctg-freq=X container=X container-id=X mail-user=X mcs-label=X prefer=X tres-bind=X", field="="),
+    *_opts("acctg-freq=X", special_types.SAMPLING_INTERVALS, "="),
+    *_opts("container=X container-id=X mail-user=X mcs-label=X prefer=X tres-bind=X", field="="),
     *_opts("batch=X", field="batch_features", only_in="b"),
     *_opts("clusters/M=X cluster=X", field="clusters", slot="clusters"),
     *_opts("context=X", field="req_context"),
-    *_opts("contiguous reboot", field="="),
+    *_opts("reboot", field="="),
     *_opts("core-spec/S=N thread-spec=N", v.NUMBER, "=", unset="unset"),
-    *_opts("cores-per-socket=N sockets-per-node=N threads-per-core=N", v.COUNT, "=", unset="-2"),
-    *_opts("cpus-per-gpu=N", v.COUNT, unset="0"),
     *_opts("deadline=TIME", v.TIMESTAMP, "=", unset="Unknown"),
     *_opts("delay-boot=TIME", v.SECONDS, "="),
-    *_opts("gpu-bind=X gpu-freq=X gpus-per-socket=X"),
+    *_opts("gpu-bind=X gpus-per-socket=X"),
+    *_opts("gpu-freq=X", special_types.GPU_FREQUENCY),
     *_opts("gres-flags=X", compound_types.GRES_FLAGS, unset="unset"),
     *_opts("switches=X", compound_types.SWITCHES, unset="unset"),
     *_opts("extra-node-info/B=X", compound_types.NODE_LAYOUT, unset="unset"),
     *_opts("cpu-freq=X hint=X"),
-    *_opts("kill-on-invalid-dep=X", v.one_of("yes", "no"), only_in="b", unset="unset", elsewhere="unset"),
+    *_opts("kill-on-invalid-dep=X", _KILL_ON_INVALID, only_in="b", unset="unset", elsewhere="unset"),
     *_opts("mail-type=LIST", v.MAIL_TYPE, "=", unset="NONE"),
-    *_opts("mem-per-gpu=SIZE", v.MEGABYTES),
     *_opts("ntasks-per-core=N ntasks-per-socket=N ntasks-per-tres=N", v.COUNT, "=", unset="-2"),
     *_opts("ntasks-per-gpu=N", v.COUNT, "ntasks_per_tres", unset="-2"),
-    *_opts("overcommit/O spread-job use-min-nodes"),
+    *_opts("spread-job"),
     *_opts("oversubscribe/s", v.OVERSUBSCRIBE, "shared", unset="unset", slot="exclusive"),
     *_opts("power=FLAGS", _POWER_FLAGS, "power_flags", unset="unset"),
-    *_opts("segment=N", v.NUMBER, "segment_size", unset="unset"),
-    *_opts("tmp=SIZE", v.MEGABYTES, "pn_min_tmp_disk"),
+    *_opts("segment=N", special_types.SEGMENT_SIZE, "segment_size", unset="unset"),
 )
 # These do not affect how a job runs either. The simulation puts at most a flag bit into `job_desc`.
 _WITHOUT_FIELD = (
-    *_opts("autocomplete=X cluster-constraint=X container-type=X runtime=X"),
+    *_opts("autocomplete=X cluster-constraint=X container-type=X"),
+    *_opts("runtime=X", special_types.RUNTIME),
     *_opts("distribution/m=X", compound_types.DISTRIBUTION),
     *_opts("consolidate-segments spread-segments stepmgr"),
-    *_opts("mem-bind=X mem-update=X oom-kill-step=[X] resv-ports=[X]", unset="unset"),
-    *_opts("no-kill/k=[X]", v.one_of("set", "off", "no", default="set"), unset="unset"),
-    *_opts("profile=X", unset="NotSet"),
+    *_opts("mem-bind=X", special_types.MEMORY_BINDING, unset="unset"),
+    *_opts("mem-update=X", special_types.MEMORY_UPDATE, unset="unset"),
+    *_opts("oom-kill-step=[X]", special_types.OOM_KILL_STEP, unset="unset"),
+    *_opts("resv-ports=[X]", v.NUMBER, unset="unset"),
+    *_opts("no-kill/k=[X]", special_types.NO_KILL, unset="unset"),
+    *_opts("profile=X", special_types.PROFILE, unset="NotSet"),
     *_opts("signal=X", compound_types.SIGNAL, unset="0@0"),
-    *_opts("export-file=X ignore-pbs", only_in="b"),
+    *_opts("export-file=X", only_in="b"),
     *_opts("external get-user-env", only_in="b", elsewhere="unset"),
     *_opts("gid=X uid=X", only_in="b", unset="99", elsewhere="99"),
     *_opts("open-mode=X", v.OPEN_MODE, only_in="br", elsewhere=None),
-    *_opts("propagate=[X]", v.ValueType(lambda text, _now: text or "ALL"), only_in="br"),
-    *_opts("wait-all-nodes=N", v.one_of("0", "1"), only_in="ba", unset=str(NO_VAL16)),
+    *_opts("propagate=[X]", only_in="br"),
+    *_opts("wait-all-nodes=N", special_types.ZERO_OR_ONE, only_in="ba", unset=str(NO_VAL16)),
     *_opts("x11=[X]", only_in="ra", unset="unset", elsewhere="unset"),
     *_opts("bell", v.ValueType(lambda *_: "bell-always"), only_in="a", unset=_DEFAULT_BELL),
     *_opts("no-bell", v.ValueType(lambda *_: "bell-never"), only_in="a", unset=_DEFAULT_BELL, slot="bell"),
     *_opts("kill-command/K=[X]", only_in="a", unset="0", elsewhere=None),
     *_opts("debugger-test", only_in="r", elsewhere=None),
-    *_opts("kill-on-bad-exit/K=[X]", v.OPTIONAL_NUMBER, only_in="r", unset="-2", elsewhere=None),
+    *_opts("kill-on-bad-exit/K=[X]", v.NUMBER, only_in="r", unset="-2", elsewhere=None),
     *_opts("bcast-exclude=X", only_in="r", unset="/lib,/usr/lib,/lib64,/usr/lib64"),
     *_opts("compress=[X]", only_in="r", unset="none"),
     *_opts("external-launcher=[X]", only_in="r", unset="unset"),
@@ -249,7 +271,9 @@ def options_of(command: str, release: Release = DEFAULT_RELEASE) -> tuple[Submit
     unset = {name: value.strip('"') for name, _, value in older_values}
     return tuple(
         replace(option, unset=unset.get(option.name, option.unset))
-        for option in SUBMIT_OPTIONS
+        for option in sorted(
+            SUBMIT_OPTIONS, key=lambda option: option.name
+        )  # The order of getopt's messages.
         if _has_option(command, option, release)
     )
 

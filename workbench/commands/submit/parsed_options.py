@@ -14,8 +14,10 @@ from workbench.commands.parsing.value_types import BadOptionValue
 from workbench.commands.submit.cpu_frequency import read_cpu_frequency
 from workbench.commands.submit.input_variables import INPUT_VARIABLES
 from workbench.commands.submit.option_definitions import SUBMIT_OPTIONS, SubmitOption, options_of
+from workbench.commands.submit.special_types import check_in_context
 from workbench.host.process import Process
 from workbench.slurm.releases import Behaviour
+from workbench.slurm.times import parse_seconds
 from workbench.slurm.tres import gres_prefix, prepend_gres_prefix
 
 BAD_OPTION_STATUS = 255
@@ -27,6 +29,24 @@ NODE_LAYOUT_OPTIONS = ("sockets-per-node", "cores-per-socket", "threads-per-core
 _DEFAULT_SETTINGS = {"bcast-exclude": "BcastExclude", "msg-timeout": "MessageTimeout"}
 # On the command line, each of these names is another spelling of an option.
 _SYNONYMS = {"tasks-per-node": "ntasks-per-node", "cpu_bind": "cpu-bind"}
+# An invalid value from a cli_filter script replaces the earlier value of these options. None unsets it.
+_AFTER_INVALID_VALUE = {
+    **dict.fromkeys(
+        ("begin", "deadline", "delay-boot", "mem", "mem-per-cpu", "mem-per-gpu", "profile", "tmp")
+    ),
+    "mail-type": 0xFFFF,
+    "nodes": (-1, -1),
+}
+_MAY_REJECT = "Its value is not checked, so Slurm may reject a command that is accepted here."
+# The options that are not simulated and that can change more than how a job runs.
+_CONSEQUENCES = {
+    **dict.fromkeys(("cluster", "clusters", "container", "mpi", "multi-prog", "runtime", "x11"), _MAY_REJECT),
+    "export-file": "The file is not read, so `job_desc.environment` and the job's acceptance may be wrong.",
+    "external": "The job is treated as a batch job, so `job_desc.script` and its acceptance may be wrong.",
+    "gid": "`job_desc.group_id` stays the group of the user who runs the command.",
+    "uid": "`job_desc.user_id` stays the user who runs the command, so the job's acceptance may be wrong.",
+}
+_MAX_SRUN_THREADS = 60
 SourceLine = tuple[str | None, int | None]
 
 
@@ -118,9 +138,9 @@ class ParsedOptions:
             if option.slot in self.typed
         }
 
-    def texts(self) -> dict[str, str]:
+    def texts(self) -> dict[str, str | None]:
         """Return the values of the options that are set, in the order of Slurm's option table."""
-        return {name: text for name in sorted(self.given) if (text := self.text(name)) is not None}
+        return {name: self.text(name) for name in sorted(self.given)}
 
     def write(self, name: str, text: str) -> bool:
         """Set an option for a cli_filter script, and return whether the value is valid.
@@ -129,7 +149,8 @@ class ParsedOptions:
         """
         option = self._flags.by_name[name]
         if not self._set(option, text, (None, None)):
-            self.values.pop(option.slot, None)
+            if name in _AFTER_INVALID_VALUE:
+                self.store(option.slot, _AFTER_INVALID_VALUE[name])
             return False
         return True
 
@@ -141,7 +162,7 @@ class ParsedOptions:
             if self.early_pass_done and option.name in EARLY_OPTIONS:
                 continue
             self._flags.handle_help_and_version(self._command, option.name)
-            if not self._set(option, text or "", source_line):
+            if not self._set(option, text or option.implied, source_line):
                 raise CommandExit(BAD_OPTION_STATUS)
             self.from_environment.discard(option.name)
             self.typed[option.slot] = f"--{typed_option.name}" + ("" if text is None else f"={text}")
@@ -160,6 +181,9 @@ class ParsedOptions:
             else:  # Any other text turns off an option that takes no value.
                 self.unset(option.slot)
                 self.given.pop(name, None)
+        prefix = "SLURM" if self.command == "srun" else self.command.upper()
+        if (wait := environment.get(f"{prefix}_WAIT4SWITCH")) and "switches" in self.values:
+            self.values["switches"] = self.values["switches"][0], parse_seconds(wait)
 
     def setup_defaults(self) -> None:
         self._fail_unless(all(option_filter.setup_defaults(self) for option_filter in self._filters))
@@ -167,11 +191,11 @@ class ParsedOptions:
     def pre_submit(self) -> None:
         """Run the filters for the last time, and report the options that are not simulated."""
         self._fail_unless(all(option_filter.pre_submit(self) for option_filter in self._filters))
+        in_job = self.command == "srun" and "jobid" in self.values
         for option, source_line in self.given.values():
-            if not option.help:
-                self._command.not_modelled(
-                    f"--{option.name}", "It does not affect how the job runs.", *source_line
-                )
+            if not option.help and not (in_job and option.name in self.from_environment):
+                consequence = _CONSEQUENCES.get(option.name, "It does not affect how the job runs.")
+                self._command.not_modelled(f"--{option.name}", consequence, *source_line)
         if self.values.get("exclusive", 0) > 1:
             self._command.not_modelled(f"--exclusive={self.text('exclusive')}", "The job shares its nodes.")
 
@@ -186,31 +210,54 @@ class ParsedOptions:
     def _set(self, option: SubmitOption, text: str, source_line: SourceLine) -> bool:
         controller = self._command.controller
         try:
+            check_in_context(self._command, option.name, text)
             if option.name == "cpu-freq":  # The valid values depend on slurm.conf.
                 value = read_cpu_frequency(text, controller.conf)
             else:
                 value = option.kind.read(text, controller.now)
         except BadOptionValue as error:
+            if error.detail:
+                self._command.print_error(error.detail, status=self._command.status)
             head, placeholder, tail = str(error).rpartition("{}")
             for line in f"{head}{placeholder and f'--{option.name}'}{tail}".split("\n"):
                 self._command.log.error(line)
             if error.fatal:
                 raise CommandExit(1) from None
             return False
+        previous = self.values.get(option.slot)
         self.values[option.slot] = value
         self.given[option.name] = option, source_line
-        self._set_related(option.name, text)
+        self._set_related(option.name, text, previous)
         return True
 
-    def _set_related(self, name: str, text: str) -> None:
+    def _set_related(self, name: str, text: str, previous: Any) -> None:
         """Apply the effects that an option has as soon as it is parsed, which a cli_filter script sees."""
         match name:
             case "chdir" if not text.startswith("/"):
                 self.values[name] = f"{self._command.process.cwd}/{text}"
-            case "exclusive" if self.command == "srun" and text.lower() in ("", "exclusive"):
+            case "exclusive" if self.command == "srun" and text.lower() == "exclusive":
                 launch_parameters = self._command.controller.conf.options("LaunchParameters")
                 if "srun_exclusive_allocation" not in launch_parameters:
                     self.store("exact", 1)
+                    self.unset("overlap")
+            case "oversubscribe" if self.command == "srun":
+                self.store("overlap", 1)
+            case "cpus-per-task" if self.command == "srun" and previous and previous < self.values[name]:
+                self._command.log.info(
+                    f"Job step's --cpus-per-task value exceeds that of job ({self.values[name]} > "
+                    f"{previous}). Job step may never run."
+                )
+            case "threads" if text.isdecimal() and int(text[:9]) > _MAX_SRUN_THREADS:
+                self._command.log.error(
+                    f"Thread value --threads={text} exceeds recommended limit of {_MAX_SRUN_THREADS}"
+                )
+            case "mem" if self.command == "srun":
+                self.values.pop("mem-per-cpu", None)
+            case "kill-on-invalid-dep" if previous:
+                self.values[name] = ",".join(sorted({*previous.split(","), text.lower()}, reverse=True))
+            case "nodes" if "," in text or ":" in text:
+                consequence = "The job may get any node count from the smallest to the largest."
+                self._command.not_modelled(f"--nodes={text}", consequence)
             case "extra-node-info":
                 for slot, count in zip(NODE_LAYOUT_OPTIONS, self.values[name], strict=True):
                     self.store(slot, count)

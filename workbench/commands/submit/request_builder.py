@@ -5,32 +5,35 @@ from typing import Any
 from msgspec.structs import asdict
 
 from workbench.cluster.model.gres_request import InvalidGresRequest, apply_gres
-from workbench.cluster.model.request import JobRequest
+from workbench.cluster.model.request import JobRequest, SlurmError
 from workbench.commands.invocation import CommandInvocation
+from workbench.commands.parsing.value_types import EXPEDITED_REQUEUE
 from workbench.commands.submit.job_size import derive_size
 from workbench.commands.submit.option_checks import resolve_options
 from workbench.commands.submit.option_definitions import options_of
 from workbench.commands.submit.parsed_options import ParsedOptions
+from workbench.slurm.job_flags import JobFlag
 from workbench.slurm.releases import Behaviour, Release
-from workbench.slurm.tres import gres_prefix
+from workbench.slurm.tres import InvalidTres, TresItem, gres_prefix, tres_items
 from workbench.util.text import split_commas
 
 # The bits of job_desc.bitflags, each with the option and the value that set it.
 _BITFLAGS = (
-    ("kill-on-invalid-dep", "yes", 1 << 0),
-    ("kill-on-invalid-dep", "no", 1 << 1),
-    ("gres-flags", "enforce-binding", 1 << 4),
-    ("spread-job", "", 1 << 8),
-    ("use-min-nodes", "", 1 << 9),
-    ("ntasks", "", 1 << 14),
-    ("cpus-per-task", "", 1 << 15),
-    ("gres-flags", "disable-binding", 1 << 19),
-    ("gres-flags", "one-task-per-sharing", 1 << 38),
-    ("gres-flags", "multiple-tasks-per-sharing", 1 << 39),
-    ("gres-flags", "allow-task-sharing", 1 << 40),
-    ("stepmgr", "", 1 << 41),
-    ("spread-segments", "", 1 << 43),
-    ("consolidate-segments", "", 1 << 44),
+    ("kill-on-invalid-dep", "yes", JobFlag.KILL_INV_DEP),
+    ("kill-on-invalid-dep", "no", JobFlag.NO_KILL_INV_DEP),
+    ("gres-flags", "enforce-binding", JobFlag.GRES_ENFORCE_BIND),
+    ("spread-job", "", JobFlag.SPREAD_JOB),
+    ("use-min-nodes", "", JobFlag.USE_MIN_NODES),
+    ("ntasks", "", JobFlag.JOB_NTASKS_SET),
+    ("cpus-per-task", "", JobFlag.JOB_CPUS_SET),
+    ("gres-flags", "disable-binding", JobFlag.GRES_DISABLE_BIND),
+    ("gres-flags", "one-task-per-sharing", JobFlag.GRES_ONE_TASK_PER_SHARING),
+    ("gres-flags", "multiple-tasks-per-sharing", JobFlag.GRES_MULT_TASKS_PER_SHARING),
+    ("gres-flags", "allow-task-sharing", JobFlag.GRES_ALLOW_TASK_SHARING),
+    ("stepmgr", "", JobFlag.STEPMGR_ENABLED),
+    ("requeue", str(EXPEDITED_REQUEUE), JobFlag.EXPEDITED_REQUEUE),
+    ("spread-segments", "", JobFlag.SPREAD_SEGMENTS),
+    ("consolidate-segments", "", JobFlag.CONSOLIDATE_SEGMENTS),
 )
 # The number of words of each command's program that older releases send. None means all of them.
 _OLD_ARGV_LENGTHS = {"sbatch": None, "srun": 1, "salloc": 0}
@@ -74,8 +77,8 @@ def build_request(command: CommandInvocation, options: ParsedOptions, default_na
     request.immediate = 1 if values.get("immediate") == 1 else None
     if command.name == "sbatch":
         for field in ("std_in", "std_out", "std_err"):
-            if path := values.get(_OPTIONS_BY_FIELD[field][0]):
-                request.set(field, path if path[0] == "/" else f"{request.work_dir}/{path}")
+            if (path := values.get(_OPTIONS_BY_FIELD[field][0])) is not None:
+                request.set(field, path if path.startswith("/") else f"{request.work_dir}/{path}")
     for field, value in (_tres_fields(values, command.release) | asdict(size)).items():
         request.set(field, value)
     request.set("tres_bind", values.get("tres-bind"))
@@ -83,6 +86,18 @@ def build_request(command: CommandInvocation, options: ParsedOptions, default_na
     if "clusters" not in values:
         _check_gres(command, request)
     return request
+
+
+def step_gres(command: CommandInvocation, options: ParsedOptions) -> tuple[TresItem, ...]:
+    """Return the GRES that the options of srun name for a step inside an existing job."""
+    given = {name: value for name, value in options.values.items() if name not in options.from_environment}
+    texts = (
+        text for field, text in _tres_fields(given, command.release).items() if field.startswith("tres_")
+    )
+    try:
+        return tuple(item for text in texts for item in tres_items(text, "gres", command.release))
+    except InvalidTres:
+        command.fail(str(SlurmError("ESLURM_INVALID_TRES")))
 
 
 def _join_commas(*texts: str | None) -> str | None:
@@ -111,9 +126,16 @@ def _tres_fields(values: dict[str, Any], release: Release) -> dict[str, str | No
 def _check_gres(command: CommandInvocation, request: JobRequest) -> None:
     known = split_commas(command.controller.conf.get("GresTypes"))
     try:
-        apply_gres(request, lambda name: name in known or command.controller.state == "down", command.release)
+        gres = apply_gres(
+            request, lambda name: name in known or command.controller.state == "down", command.release
+        )
     except InvalidGresRequest as error:
         command.fail(*filter(None, (error.detail, str(error))))
+    if request.number("ntasks_per_tres") and not gres:
+        command.log.error(
+            "gres_job_state_validate: Failed to add generated GRES gres/gpu:0 (via ntasks_per_tres) "
+            "to gres_list"
+        )
 
 
 def _fill_other(request: JobRequest, values: dict[str, Any]) -> None:
@@ -127,6 +149,9 @@ def _fill_other(request: JobRequest, values: dict[str, Any]) -> None:
     request.set("distribution", values.get("distribution"))
     switches, wait = values.get("switches", (None, None))
     request.set("req_switch", switches)
-    request.set("wait4switch", wait)
-    flags = sum(bit for slot, word, bit in _BITFLAGS if slot in values and word in str(values[slot]).lower())
+    request.set("wait4switch", None if wait is None or wait < 0 else wait)
+    request.requeue = request.requeue and 1
+    flags = sum(
+        bit.value for slot, word, bit in _BITFLAGS if slot in values and word in str(values[slot]).lower()
+    )
     request.set("bitflags", flags or None)

@@ -11,6 +11,7 @@ from workbench.commands.parsing.command_line import FlagSet
 from workbench.commands.submit import interactive
 from workbench.commands.submit.option_definitions import options_of
 from workbench.commands.submit.parsed_options import BAD_OPTION_STATUS, open_options
+from workbench.commands.submit.submit_environment import allocation_variables
 from workbench.slurm.states import JobState
 
 FLAGS = FlagSet(options_of("salloc"), "[OPTIONS...] [COMMAND [ARGUMENTS...]]", BAD_OPTION_STATUS)
@@ -21,6 +22,7 @@ def main(command: CommandInvocation) -> None:
         options.setup_defaults()
         options.read_environment()
         interactive.parse_arguments(command, options)
+        cwd = _working_directory(command, options.values.get("chdir"))
         no_shell = "no-shell" in options.values
         name = "no-shell" if no_shell else "interactive"
         job = interactive.request_job(command, options, name, "Job submit/allocate failed")
@@ -40,8 +42,8 @@ def main(command: CommandInvocation) -> None:
             "without a command", f"No shell is opened, and job {job.id} runs until it is cancelled."
         )
         return
-    env = command.process.env | job_variables(allocation, command.controller.conf) | allocation.environment
-    cwd = command.path(options.values.get("chdir", "."))
+    env = command.process.env | allocation_variables(command, options.values)
+    env |= job_variables(allocation, command.controller.conf) | allocation.environment
     try:
         command.forward_output(
             command.cluster.shell.run(replace(command.process, env=env, cwd=cwd), shlex.join(options.argv))
@@ -52,3 +54,14 @@ def main(command: CommandInvocation) -> None:
             command.log.info(f"Relinquishing job allocation {job.id}")
     finally:
         step_manager.release_allocation(command.controller, allocation, command.status << 8)
+
+
+def _working_directory(command: CommandInvocation, folder: str | None) -> str:
+    """Return the folder in which the command runs. Unlike sbatch and srun, salloc needs it on this host."""
+    if folder is None:
+        return command.process.cwd
+    try:
+        command.cluster.machines.files(command.process.host, command.user).stat(f"{folder}/.")
+    except OSError as error:
+        command.fail(f"chdir({folder}): {error.strerror}")
+    return command.path(folder)

@@ -6,6 +6,7 @@ from workbench.cluster.model.job import Job
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.parsing.command_line import FlagSet
 from workbench.commands.submit import batch_script, submission
+from workbench.commands.submit.foreign_directives import apply_foreign_directives
 from workbench.commands.submit.option_definitions import options_of
 from workbench.commands.submit.parsed_options import BAD_OPTION_STATUS, ParsedOptions, open_options
 from workbench.commands.submit.request_builder import build_request
@@ -57,6 +58,8 @@ def _read_options_and_script(command: CommandInvocation, options: ParsedOptions)
     for line, words in batch_script.directives(command, script, basename(file or "stdin")):
         if stray := options.parse(words, (file, line)):
             command.fail(f"Invalid directive found in batch script: {stray[0]}", status=BAD_OPTION_STATUS)
+    if "ignore-pbs" not in options.values:
+        apply_foreign_directives(command, options, script, basename(file or "stdin"), file)
     options.read_environment()
     options.parse(command.args)
     options.pre_submit()

@@ -11,17 +11,19 @@ from workbench.commands.invocation import CommandInvocation
 from workbench.commands.output.record_values import format_ranges
 from workbench.commands.parsing.command_line import FlagSet
 from workbench.commands.submit import interactive
-from workbench.commands.submit.job_size import requested_nodes
+from workbench.commands.submit.job_size import requested_nodes, resolve_step_size
+from workbench.commands.submit.option_checks import resolve_options
 from workbench.commands.submit.option_definitions import options_of
 from workbench.commands.submit.parsed_options import BAD_OPTION_STATUS, ParsedOptions, open_options
-from workbench.commands.submit.submit_environment import exported_environment
+from workbench.commands.submit.request_builder import step_gres
+from workbench.commands.submit.submit_environment import exported_environment, submission_variables
 from workbench.slurm.linux import signal_text
 from workbench.slurm.states import JobState
 
 FLAGS = FlagSet(options_of("srun"), "[OPTIONS...] PROGRAM [ARGUMENTS...]", BAD_OPTION_STATUS)
 _STEP_OPTIONS = (
     "chdir cpu-bind cpus-per-task error exclusive export input job-name jobid nodefile nodelist nodes ntasks "
-    "ntasks-per-node output overlap quiet verbose"
+    "ntasks-per-node output overcommit overlap quiet verbose"
 )
 
 
@@ -30,13 +32,12 @@ def main(command: CommandInvocation) -> None:
     with open_options(command, FLAGS) as options:
         if "SLURM_JOB_ID" not in environment:
             options.setup_defaults()
-            options.read_environment()
+        options.read_environment()
         interactive.parse_arguments(command, options)
         if not options.argv and "test-only" not in options.values:
             command.fatal("No command given to execute.")
-        if job_id := str(options.values.get("jobid") or environment.get("SLURM_JOB_ID", "")):
-            _report_ignored_options(command, options)
-            command.status = _exit_status(_run_step(command, options, _find_allocation(command, job_id)))
+        if "jobid" in options.values:
+            command.status = _exit_status(_run_step_in_job(command, options))
             return
         name = basename(options.argv[0]) if options.argv else "srun"
         job = interactive.request_job(command, options, name, "Unable to allocate resources")
@@ -58,14 +59,20 @@ def _exit_status(wait_status: int) -> int:
     return 128 + signal if signal else wait_status >> 8
 
 
-def _report_ignored_options(command: CommandInvocation, options: ParsedOptions) -> None:
+def _run_step_in_job(command: CommandInvocation, options: ParsedOptions) -> int:
     for option, _ in options.given.values():
-        if option.help and option.slot not in _STEP_OPTIONS.split():
+        if option.help and option.slot not in _STEP_OPTIONS.split() and options.is_explicit(option.name):
             command.not_modelled(f"--{option.name}", "It has no effect on a step inside an existing job.")
+    resolve_options(command, options)
+    resolve_step_size(command, options)
+    allocation = _find_allocation(command, options.values["jobid"])
+    if "begin" in options.values:
+        command.log.error("--begin is ignored because nodes are already allocated.")
+    return _run_step(command, options, allocation)
 
 
-def _find_allocation(command: CommandInvocation, job_id: str) -> Allocation:
-    job = command.controller.jobs.get(int(job_id)) if job_id.isdecimal() and len(job_id) < 11 else None
+def _find_allocation(command: CommandInvocation, job_id: int) -> Allocation:
+    job = command.controller.jobs.get(job_id)
     if job is None:
         command.fail(
             f"Unable to confirm allocation for job {job_id}: {SlurmError('ESLURM_INVALID_JOB_ID')}",
@@ -88,18 +95,22 @@ def _run_step(
     min_nodes, max_nodes = sizes.get("nodes", (0, 0))
     if min_nodes > len(allocation.by_node):
         command.fail(f"Only allocated {len(allocation.by_node)} nodes asked for {min_nodes}")
+    has_own_name = options.is_explicit("job-name") or (own_job and "job-name" in options.values)
     request = StepRequest(
         argv=tuple(options.argv),
         environment=exported_environment(command.environment, options.values.get("export"))
+        | (submission_variables(command) if own_job else {})
         | allocation.environment,
-        name=options.values.get("job-name") or basename(options.argv[0]),
+        name=options.values["job-name"] if has_own_name else basename(options.argv[0]),
         nodes=max(min_nodes, min(max_nodes, len(allocation.by_node))) or None,
         tasks=sizes.get("ntasks"),
         tasks_per_node=sizes.get("ntasks-per-node"),
         cpus_per_task=sizes.get("cpus-per-task"),
         node_list=tuple(requested_nodes(command, sizes)),
         cpu_bind=options.values.get("cpu-bind"),
-        memory_mb=options.values.get("mem"),
+        memory_mb=options.values.get("mem") if own_job or options.is_explicit("mem") else None,
+        overcommit="overcommit" in options.values,
+        gres=() if own_job else step_gres(command, options),
     )
     try:
         step = step_manager.create_step(command.controller, allocation, request, command.process)

@@ -17,7 +17,7 @@ _OPTIONS_AS_VARIABLES = (
 
 def exported_environment(environment: dict[str, str], export: str | None) -> dict[str, str]:
     """Return the variables that --export passes to the job. SLURM_* variables are always passed."""
-    items = split_commas(export or "ALL")
+    items = split_commas("ALL" if export is None else export)
     export_all = any(item.upper() == "ALL" for item in items)
     kept = {
         name: value
@@ -35,19 +35,38 @@ def batch_environment(
     environment = exported_environment(command.environment, export)
     if export is None:
         environment.pop("SLURM_JWT", None)
-    mode = (export or "ALL").upper()
+    mode = "ALL" if export is None else export.upper()
     if mode != "ALL":
         environment.setdefault("SLURM_EXPORT_ENV", values["export"])
-    method, _, plane_size = values.get("distribution", "").partition("=")
     added = {
-        "SLURM_SUBMIT_DIR": command.process.cwd,
-        "SLURM_SUBMIT_HOST": command.process.host,
         "SLURM_GET_USER_ENV": 1 if "get-user-env" in values or mode not in ("ALL", "NIL") else None,
         "SLURM_JOB_NAME": None if command.release.has(Behaviour.ENVIRONMENT_LACKS_JOB_NAME) else job_name,
         "SLURM_JOB_DEPENDENCY": values.get("dependency"),
-        "SLURM_NPROCS": values.get("ntasks"),
-        "SLURM_DISTRIBUTION": method or None,
-        "SLURM_DIST_PLANESIZE": plane_size or None,
-        **{slurm_variable(name): values.get(name) for name in _OPTIONS_AS_VARIABLES},
     }
-    return environment | {name: str(value) for name, value in added.items() if value is not None}
+    return environment | _as_variables(added) | option_variables(values) | submission_variables(command)
+
+
+def allocation_variables(command: CommandInvocation, values: dict[str, Any]) -> dict[str, str]:
+    """Return the variables in which salloc passes its options to the commands that it runs."""
+    added = {"SLURM_NETWORK": values.get("network"), "SLURM_OVERCOMMIT": values.get("overcommit")}
+    return _as_variables(added) | option_variables(values) | submission_variables(command)
+
+
+def submission_variables(command: CommandInvocation) -> dict[str, str]:
+    return {"SLURM_SUBMIT_DIR": command.process.cwd, "SLURM_SUBMIT_HOST": command.process.host}
+
+
+def option_variables(values: dict[str, Any]) -> dict[str, str]:
+    method, _, plane_size = values.get("distribution", "").partition("=")
+    return _as_variables(
+        {
+            "SLURM_NPROCS": values.get("ntasks"),
+            "SLURM_DISTRIBUTION": method or None,
+            "SLURM_DIST_PLANESIZE": plane_size or None,
+            **{slurm_variable(name): values.get(name) for name in _OPTIONS_AS_VARIABLES},
+        }
+    )
+
+
+def _as_variables(values: dict[str, Any]) -> dict[str, str]:
+    return {name: str(value) for name, value in values.items() if value is not None}
