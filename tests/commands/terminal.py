@@ -10,6 +10,7 @@ from workbench.cluster.cluster import Cluster
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.plugin_api.controller_plugin import Plugin
 from workbench.commands.catalog import programs
+from workbench.engine.loading.accounting import InitialAccounting
 from workbench.host.machines import Machines
 from workbench.host.process import Log, Process
 from workbench.host.shell.runner import Shell
@@ -52,7 +53,7 @@ class Terminal:
         self.variables = {}  # The environment of each command.
         parsed = read_scenario("s", scenario.encode())
         shell = Shell(Machines(self.sim, Setup("project", files, ""), parsed), parsed.stubs)
-        self.cluster = Cluster(self.sim, shell, {name: qos.priority for name, qos in parsed.qos.items()})
+        self.cluster = Cluster(self.sim, shell, InitialAccounting(files, parsed, None).new_state())
         for name, program in programs(self.cluster).items():
             shell.programs[name] = program
         for plugin in plugins:

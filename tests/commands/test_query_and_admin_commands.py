@@ -157,7 +157,7 @@ def test_an_invalid_command_fails_with_slurms_error(busy_terminal, line, status,
         ("scontrol top 1", 1),
         ("scontrol show topology", 1),
         ("scontrol update NodeName=n1 Weight=2", 1),
-        ("sacctmgr add user carol", 1),
+        ("sacctmgr add coordinator account=lab names=carol", 1),
     ],
 )
 def test_what_is_not_simulated_is_reported(busy_terminal, line, status):
@@ -189,8 +189,8 @@ def test_commands_fail_without_a_controller(terminal_for, line):
     [
         ("-nP show qos format=name,priority", "normal|0\nhigh|10\n"),
         ("-np show user carol format=user,defaultaccount", "carol|lab|\n"),
-        ("-nP list assoc where account=art format=user,qos", "carol|high,normal\n"),
-        ("show account format=account%-4", "Acc+ \n---- \nart  \nlab  \n"),
+        ("-nP list assoc where account=art format=user,qos", "|normal\ncarol|high,normal\n"),
+        ("show account format=account%-4", "Acco \n---- \nart  \nlab  \nroot \n"),
     ],
 )
 def test_sacctmgr_lists_the_scenarios_records(terminal_for, words, output):
@@ -221,6 +221,7 @@ def test_completion_offers_the_next_word(before, word):
 
 
 def test_the_manual_names_every_simulated_option():
-    manual = (Path(__file__).parents[2] / "docs" / "reference" / "slurm-commands.md").read_text("utf-8")
+    reference = Path(__file__).parents[2] / "docs" / "reference"
+    manual = "".join((reference / name).read_text("utf-8") for name in ("slurm-commands.md", "accounting.md"))
     names = {flag.name for command in COMMANDS.values() for flag in command.flags}
     assert {name for name in names if f"`--{name}`" not in manual} == {"usage", "version"}

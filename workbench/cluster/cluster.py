@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+from workbench.cluster.model.accounting import Accounting
 from workbench.cluster.model.job import Job
 from workbench.cluster.slurmctld import daemon, node_admin, reconfiguration
 from workbench.cluster.slurmctld.controller import Controller, PluginFactory
@@ -30,13 +31,12 @@ class Cluster:
     """The controller and the node daemons. Call the methods that wait from a simulated thread."""
 
     def __init__(
-        self, sim: Sim, shell: Shell, qos_priorities: dict[str, int], release: Release = DEFAULT_RELEASE
+        self, sim: Sim, shell: Shell, accounting: Accounting, release: Release = DEFAULT_RELEASE
     ) -> None:
         self.sim = sim
         self.shell = shell
         self.machines = shell.machines
-        self.qos_priorities = qos_priorities
-        self.controller = Controller(sim, shell, release)
+        self.controller = Controller(sim, shell, accounting, release)
         self.slurmds = self.controller.slurmds = NodeDaemons(self.controller)
         self.controller.on_death = partial(daemon.handle_death, self.controller)
 
@@ -101,4 +101,4 @@ class Cluster:
         waits_for_others = job.reason == JobReason.DEPENDENCY or (
             job.reason == JobReason.RESOURCES and job.too_few_nodes
         )
-        return not (waits_for_others or job.reason in _STUCK_REASONS)
+        return not (waits_for_others or job.reason in _STUCK_REASONS or job.reason.is_from_accounting)

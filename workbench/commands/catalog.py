@@ -7,9 +7,11 @@ from typing import Any
 from msgspec import Struct
 
 from workbench.cluster.cluster import Cluster
-from workbench.commands import pam_slurm_adopt, sacctmgr, scancel
+from workbench.commands import pam_slurm_adopt, scancel
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.parsing.command_line import Flag, FlagSet
+from workbench.commands.sacct import sacct
+from workbench.commands.sacctmgr import sacctmgr
 from workbench.commands.scontrol import job_keys, scontrol, show, update
 from workbench.commands.sinfo import sinfo
 from workbench.commands.squeue import squeue
@@ -37,6 +39,7 @@ COMMANDS = {
     "squeue": CommandInfo(squeue.main, squeue.FLAGS),
     "sinfo": CommandInfo(sinfo.main, sinfo.FLAGS),
     "scontrol": CommandInfo(scontrol.main, scontrol.FLAGS),
+    "sacct": CommandInfo(sacct.main, sacct.FLAGS),
     "sacctmgr": CommandInfo(sacctmgr.main, sacctmgr.FLAGS),
     "pam_slurm_adopt": CommandInfo(pam_slurm_adopt.main, pam_slurm_adopt.FLAGS),
 }
@@ -77,7 +80,7 @@ def _next_words(words: list[str]) -> list[str]:
         case ["scontrol", "update", first, *_]:
             return [f"{key}=" for key in _UPDATE_KEYS.get(first.partition("=")[0], ())[1:]]
         case ["sacctmgr"]:
-            return ["show"]
+            return list(sacctmgr.SUBCOMMANDS)
         case ["sacctmgr", _]:
             return list(sacctmgr.ENTITIES)
     return []

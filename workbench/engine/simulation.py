@@ -69,10 +69,11 @@ class Simulation:
         self.sim = sim = Sim(plan.setup.seed)
         self.machines = Machines(sim, plan.setup, plan.scenario)
         self.shell = Shell(self.machines, plan.scenario.stubs)
-        cluster_info = ClusterInfo(plan.cluster_name, plan.qos_priorities, plan.setup.release)
+        accounting = plan.accounting.new_state()
+        cluster_info = ClusterInfo(plan.cluster_name, accounting.qos_priorities, plan.setup.release)
         self.lua = LuaEnvironment(sim, self.shell, plan.setup.lua, cluster_info)
         self.shell.stubs.lua_handler = LuaStubs(self.lua).answer
-        self.cluster = Cluster(sim, self.shell, plan.qos_priorities, plan.setup.release)
+        self.cluster = Cluster(sim, self.shell, accounting, plan.setup.release)
         self.shell.programs.update(programs(self.cluster))
         for kind in KINDS:
             kind.attach(self.cluster, self.lua)

@@ -5,6 +5,10 @@ scenario, and it formats as that text.
 """
 
 from enum import StrEnum
+from functools import cache
+from typing import Literal
+
+from workbench.slurm.tables import slurm_table
 
 
 class JobState(StrEnum):
@@ -93,11 +97,38 @@ class JobReason(StrEnum):
     MAX_MEM_PER_LIMIT = "MaxMemPerLimit"
     OUT_OF_MEMORY = "OutOfMemory"
     HRES_DISABLED = "HRESDisabled"
+    QOS_NOT_ALLOWED = "QOSNotAllowed"
+    ACCOUNT_NOT_ALLOWED = "AccountNotAllowed"
 
     @property
     def number(self) -> int:
         """The value in a job's `state_reason` field, or 0 if the workbench does not know Slurm's number."""
-        return _REASON_NUMBERS.get(self, 0)
+        return _REASON_NUMBERS.get(self) or _limit_reason_numbers().get(self, 0)
+
+    @property
+    def is_from_accounting(self) -> bool:
+        """Whether a limit or an access list of the job's account, QOS or partition keeps it pending."""
+        return self in _ACCESS_REASONS or self in _limit_reason_numbers()
+
+    @classmethod
+    def _missing_(cls, value: object) -> "JobReason | None":
+        """Accept the reasons for QOS and association limits, which limit-reasons.tsv lists."""
+        if not isinstance(value, str) or value not in _limit_reason_numbers():
+            return None
+        reason = str.__new__(cls, value)
+        reason._name_ = reason._value_ = value
+        return reason
+
+
+@cache
+def _limit_reason_numbers() -> dict[str, int]:
+    return {reason: int(number) for *_, reason, number in slurm_table("limit-reasons")}
+
+
+def limit_reason(owner: Literal["qos", "association"], limit: str, tres: str) -> JobReason:
+    """Return the reason of a job that exceeds a limit. `tres` is empty for a limit on jobs or time."""
+    key = (owner, limit, tres.partition("/")[0] or "-")
+    return next(JobReason(row[3]) for row in slurm_table("limit-reasons") if row[:3] == key)
 
 
 _REASON_NUMBERS = {
@@ -122,6 +153,8 @@ _REASON_NUMBERS = {
     JobReason.RAISED_SIGNAL: 33,
     JobReason.CLEANING: 35,
     JobReason.PROLOG: 36,
+    JobReason.QOS_NOT_ALLOWED: 37,
+    JobReason.ACCOUNT_NOT_ALLOWED: 38,
     JobReason.DEPENDENCY_NEVER_SATISFIED: 39,
     JobReason.JOB_HOLD_MAX_REQUEUE: 71,
     JobReason.JOB_ARRAY_TASK_LIMIT: 72,
@@ -140,6 +173,7 @@ PARTITION_REASONS = (
     JobReason.PARTITION_INACTIVE,
     JobReason.PARTITION_CONFIG,
 )
+_ACCESS_REASONS = (JobReason.QOS_NOT_ALLOWED, JobReason.ACCOUNT_NOT_ALLOWED)
 BURST_BUFFER_REASONS = (
     JobReason.BURST_BUFFER_RESOURCES,
     JobReason.BURST_BUFFER_STAGE_IN,

@@ -9,7 +9,15 @@ Rows = tuple[tuple[str, ...], ...]
 
 
 def slurm_table(
-    name: Literal["conf-key-help", "conf-keys", "constants", "error-codes", "job-fields", "release-names"],
+    name: Literal[
+        "conf-key-help",
+        "conf-keys",
+        "constants",
+        "error-codes",
+        "job-fields",
+        "limit-reasons",
+        "release-names",
+    ],
 ) -> Rows:
     """Return the rows of a table that describes Slurm."""
     return _read_rows("slurm", name)

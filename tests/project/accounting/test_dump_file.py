@@ -11,7 +11,7 @@ QOS - 'high':Description='high':Flags='DenyOnLimit':MaxJobsPU=4:MaxWallDurationP
 Cluster - 'aurora':Fairshare=1:QOS='debug,normal'
 Parent - 'root'
 User - 'root':DefaultAccount='root':AdminLevel='Administrator':Fairshare=1
-Account - 'physics':Description='it's: physics':MaxTRESPerJob=cpu=8,mem=4096:GrpJobs=9:MaxWallDurationPerJob=480
+Account - 'physics':Description='it's: physics':MaxTRESPerJob=cpu=8,mem=4096:GrpJobs=9:MaxWall=480
 Parent - 'physics'
 User - 'alice':DefaultAccount='astro':QOS='+high,-debug'
 Account - 'astro':DefaultQOS='debug'

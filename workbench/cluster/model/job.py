@@ -123,6 +123,9 @@ class Job(Struct, eq=False):
     # In minutes. If none is requested or configured, it is None until the start.
     time_limit: int | None = None
     time_limit_set_by_operator: bool = False  # The partition's MaxTime then does not apply.
+    tres_set_by_operator: frozenset[str] = frozenset()  # The accounting limits on these do not apply.
+    qos: str | None = None  # The QOS in effect. `request.qos` is what was typed, which can be a list.
+    cancelled_by: int | None = None  # A uid.
     begin_time: int = 0  # The earliest start. Without --begin, it is the time when the job became eligible.
     accrue_time: int = 0
     resize_time: int = 0

@@ -9,6 +9,7 @@ from workbench.cluster.model.licenses import LicenseRequest
 from workbench.cluster.model.node import Partition
 from workbench.cluster.model.request import JobRequest, ResourceRequirements, SlurmError
 from workbench.cluster.slurmctld import field_checks, lifecycle, partition_checks
+from workbench.cluster.slurmctld.accounting import associations, submit_limits
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.job_arrays import parse_array
 from workbench.cluster.slurmctld.memory_limits import memory_is_given, requested_memory
@@ -126,14 +127,17 @@ def create_job(
     if len(controller.jobs) >= MAX_JOBS:
         raise SlurmError("ESLURM_MAX_JOB_COUNT")
     needs, licenses = _check_request(controller, request, user, messages)
+    minutes = submit_limits.check_submission(
+        controller, request, user, needs, licenses, len(array[0]) or 1, messages
+    )
     sluid = controller.new_sluid()
     job = Job(controller.next_job_id, request, user, sluid, sluid, controller.now, needs, licenses)
     controller.next_job_id += 1  # A job that fails one of the later checks uses up its id.
     job.dependency = dependencies.normalise_dependency(controller, request.dependency)
     _check_reservation(controller, request, user)
     job.begin_time = request.begin_time or 0
-    job.time_limit = request.time_limit
     job.priority = _initial_priority(controller, request)
+    job.time_limit, job.qos = minutes, associations.qos_name(controller, request, user)
     job.priority_is_fixed = bool(request.priority)
     if array[0]:
         job.array_job_id, (job.array_tasks, job.array_limit) = job.id, array
@@ -148,8 +152,7 @@ def _check_request(
     if request.max_nodes == 0 and not partition_checks.may_have_no_nodes(request):
         raise SlurmError("ESLURM_INVALID_NODE_COUNT")
     partitions = partition_checks.resolve_partitions(controller, request, messages)
-    request.account = request.account or next(iter(user.accounts), None)
-    request.qos = request.qos or next(iter(user.qos), None)
+    associations.assign_account_and_qos(controller, request, user)
     partition_checks.check_partitions(controller, request, user, partitions)
     field_checks.check_job_description(conf, request)
     _check_memory_limit(controller, request, partitions)

@@ -5,6 +5,7 @@ from contextlib import contextmanager, nullcontext
 from random import Random
 from typing import Literal, TypeVar
 
+from workbench.cluster.model.accounting import Accounting
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.node import Node, NodeTable, Partition
 from workbench.cluster.model.request import Reservation, SlurmError
@@ -42,11 +43,14 @@ class Controller:
     slurmds: SlurmdRpc  # Set by `Cluster`, because the node daemons need the controller first.
     on_death: Callable[[ProcessDied], object]  # Set by `Cluster`. It handles a script that ends slurmctld.
 
-    def __init__(self, sim: Sim, shell: Shell, release: Release = DEFAULT_RELEASE) -> None:
+    def __init__(
+        self, sim: Sim, shell: Shell, accounting: Accounting, release: Release = DEFAULT_RELEASE
+    ) -> None:
         self.release = release
         self.sim = sim
         self.shell = shell
         self.machines = shell.machines
+        self.accounting = accounting
         self.plugin_factories: dict[PluginFactory, Plugin | None] = {}  # Each with its plugin, once created.
         self.plugins: list[Plugin] = []
         self.state: Literal["starting", "running", "stopping", "down"] = "down"
@@ -90,7 +94,12 @@ class Controller:
         self.plugins = list(filter(None, self.plugin_factories.values()))
 
     def is_operator(self, user: User) -> bool:
-        return user.uid in (0, self.process.user.uid)
+        """Whether the user may see and change the jobs of other users, and manage reservations."""
+        return self.is_administrator(user) or self.accounting.admin_level(user) == "Operator"
+
+    def is_administrator(self, user: User) -> bool:
+        """Whether the user may also change nodes, partitions and the daemon itself."""
+        return user.uid in (0, self.process.user.uid) or self.accounting.admin_level(user) == "Administrator"
 
     def new_sluid(self) -> str:
         return "s" + "".join(self._sluid_rng.choices(_SLUID_DIGITS, k=13))
@@ -174,6 +183,7 @@ class Controller:
 
     def register_job(self, job: Job) -> None:
         self.jobs[job.id] = job
+        self.accounting.record_job(self.conf, job)
         self.queue.add(job)
         self.sim.record(
             JobSubmitted(

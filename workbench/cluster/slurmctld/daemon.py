@@ -9,6 +9,7 @@ from workbench.cluster.model.node import Node, Partition
 from workbench.cluster.model.resources import ResourceTable
 from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, PausedPlugin, Plugin
 from workbench.cluster.slurmctld import lifecycle, node_admin
+from workbench.cluster.slurmctld.accounting.partition_access import check_configuration
 from workbench.cluster.slurmctld.controller import Controller, log_level
 from workbench.cluster.slurmctld.scheduling import scheduler
 from workbench.host.process import Log, Process
@@ -201,6 +202,7 @@ def _configure(controller: Controller, cause: Cause) -> list[Node]:
     sim, machines = controller.sim, controller.machines
     conf = replace(read_slurm_conf(machines.project_files), release=controller.release)
     resource_confs = read_resources(machines.project_files, conf)
+    check_configuration(controller, conf)
     controller.conf = conf
     slurm_user = conf.get("SlurmUser", "root")
     for note in (*conf.notes, *_release_notes(conf), *resource_notes(machines.project_files)):

@@ -24,6 +24,7 @@ def cancel(controller: Controller, job: Job, user: User, hurry: bool = False) ->
     for plugin in controller.plugins:
         plugin.cancelling(job, hurry)
     if not job.finished:
+        job.cancelled_by = user.uid
         cause = controller.cause(f"{user.name} cancelled the job")
         lifecycle.finish_job(controller, job, JobState.CANCELLED, cause, job.reason, job.description)
     elif not (hurry and job.staging_out):

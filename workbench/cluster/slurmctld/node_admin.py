@@ -3,6 +3,7 @@
 from workbench.cluster.model.node import Node
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.slurmctld import lifecycle
+from workbench.cluster.slurmctld.accounting.partition_access import check_partition_update
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.project.settings import PartitionConf, User
 from workbench.slurm.states import JobReason, JobState
@@ -13,7 +14,7 @@ def update_nodes(
     controller: Controller, names: list[str], state: str | None, reason: str | None, user: User
 ) -> None:
     """Handle `scontrol update NodeName=...`. `state` is DRAIN, FAIL, DOWN, RESUME, IDLE or UNDRAIN."""
-    if not controller.is_operator(user):
+    if not controller.is_administrator(user):
         raise SlurmError("ESLURM_USER_ID_MISSING")
     if any(name not in controller.nodes.by_name for name in names):
         raise SlurmError("ESLURM_INVALID_NODE_NAME")
@@ -78,9 +79,10 @@ def set_down(controller: Controller, node: Node, reason: str, cause: Cause) -> N
 
 def update_partition(controller: Controller, conf: PartitionConf, user: User) -> None:
     """Replace the configuration of the partition named `conf.name`, until the next restart."""
-    if not controller.is_operator(user):
+    if not controller.is_administrator(user):
         raise SlurmError("ESLURM_USER_ID_MISSING")
     partition = controller.partitions[conf.name]
+    check_partition_update(controller, partition.conf, conf)
     try:
         partition.conf, partition.mask = conf, controller.nodes.mask(conf.nodes)
     except KeyError:

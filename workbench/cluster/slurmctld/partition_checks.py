@@ -5,6 +5,11 @@ from typing import NamedTuple
 
 from workbench.cluster.model.node import Partition
 from workbench.cluster.model.request import JobRequest, ResourceRequirements, SlurmError
+from workbench.cluster.slurmctld.accounting.partition_access import (
+    access_error,
+    allows_group,
+    with_qos_exemptions,
+)
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.requirements import listed_nodes
 from workbench.project.settings import SlurmConf, User
@@ -43,9 +48,7 @@ def may_use_partition(partition: Partition, user: User, requester: User | None =
     conf = partition.conf
     if user.uid == 0:
         return not conf.flag("DisableRootJobs")
-    groups = conf.values.get("allowgroups", "ALL")
-    allowed = groups.upper() == "ALL" or not {user.name, *user.groups}.isdisjoint(groups.split(","))
-    return allowed and ((requester or user).uid == 0 or not conf.flag("RootOnly"))
+    return allows_group(partition, user) and ((requester or user).uid == 0 or not conf.flag("RootOnly"))
 
 
 def resolve_partitions(controller: Controller, request: JobRequest, messages: list[str]) -> list[Partition]:
@@ -126,9 +129,8 @@ def partition_error(
         return "ESLURM_USER_ID_MISSING"
     required = listed_nodes(request, controller.nodes)[0]
     size = _Size(request.min_cpus, request.min_nodes, request.max_nodes, request.time_limit, required)
-    if error := _size_error(controller, partition, size):
-        return error
-    return None if may_use_partition(partition, user) else "ESLURM_JOB_MISSING_REQUIRED_PARTITION_GROUP"
+    error = _size_error(controller, with_qos_exemptions(controller, partition, request), size)
+    return error or access_error(controller, partition, request, user)
 
 
 def check_partitions(
@@ -140,8 +142,9 @@ def check_partitions(
     for error in filter(None, errors):
         if enforced == "all" or error in _ALWAYS_ENFORCED:
             raise SlurmError(error)
-    if all(errors) and (enforced == "any" or errors[-1] == "ESLURM_JOB_MISSING_REQUIRED_PARTITION_GROUP"):
+    if all(errors) and enforced == "any":
         raise SlurmError(errors[-1] or "")
+    partitions = [with_qos_exemptions(controller, partition, request) for partition in partitions]
     _check_node_counts(request, partitions, enforced != "no")
     _check_time_limits(request, partitions, enforced != "no")
     _check_deadline(request, controller.now)

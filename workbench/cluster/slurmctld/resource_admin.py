@@ -24,7 +24,7 @@ class ResourceUpdate(Struct, frozen=True):
 
 def update_resource(controller: Controller, update: ResourceUpdate, user: User) -> None:
     """Apply the update, or raise SlurmError and change nothing."""
-    if not controller.is_operator(user):
+    if not controller.is_administrator(user):
         raise SlurmError("ESLURM_USER_ID_MISSING")
     resource = controller.resources.by_name.get(update.name)
     if resource is None or resource.mode == PLAIN_LICENSE:

@@ -77,8 +77,8 @@ def accrue_time(job: Job) -> int:
 
 
 def qos_of(job: Job) -> str | None:
-    """Without accounting, Slurm shows the requested QOS only while the job is pending."""
-    return job.request.qos if job.state == JobState.PENDING or job.user.accounts or job.user.qos else None
+    """Slurm shows the requested QOS while the job is pending, and the QOS in effect afterwards."""
+    return job.request.qos if job.state == JobState.PENDING else job.qos
 
 
 def format_tres(cpus: int, memory_mb: int, nodes: int | None) -> str:

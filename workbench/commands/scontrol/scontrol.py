@@ -130,7 +130,7 @@ def _reconfigure(command: CommandInvocation) -> None:
     controller = command.controller
 
     def accept() -> None:
-        if not command.by_operator:
+        if not controller.is_administrator(command.user):
             raise SlurmError("ESLURM_USER_ID_MISSING")
         controller.log.info("Processing Reconfiguration Request")
 

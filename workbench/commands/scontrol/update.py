@@ -25,7 +25,8 @@ HRES_KEYS = ("HRESName", "LayerName", "Count", "Nodes", "Base", "DisableLayer", 
 NODE_KEYS = ("NodeName", "State", "Reason")
 PARTITION_KEYS = (
     "PartitionName", "State", "Default", "DefaultTime", "MaxTime", "MinNodes", "MaxNodes", "Nodes",
-    "AllowGroups", "Hidden", "RootOnly", "DisableRootJobs",
+    "AllowGroups", "Hidden", "RootOnly", "DisableRootJobs", "QOS", "AllowAccounts", "DenyAccounts",
+    "AllowQos", "DenyQos",
 )  # fmt: skip
 _NODE_STATES = ("DRAIN", "DOWN", "FAIL", "IDLE", "RESUME", "UNDRAIN")
 _OTHER_NODE_STATES = ("NORESP", "CANCEL_REBOOT", "FUTURE", "POWER_DOWN_ASAP", "POWER_DOWN_FORCE", "POWER_UP")

@@ -9,6 +9,7 @@ from posixpath import normpath
 from msgspec import structs
 
 from workbench import __version__
+from workbench.engine.loading.accounting import InitialAccounting
 from workbench.findings import Analyser
 from workbench.host.users import UserDatabase
 from workbench.lua.compilation.compiler import lua_release
@@ -49,9 +50,9 @@ class RunPlan:
         self.scenario = _read_scenario(setup.scenario, setup.files[setup.scenario])
         if self.scenario.always and not (self.scenario.steps or self.scenario.actions):
             self.scenario = self._with_default_steps()
-        self.qos_priorities = {name: qos.priority for name, qos in self.scenario.qos.items()}
         self._check_steps()
         conf = read_conf(setup.files)
+        self.accounting = InitialAccounting(setup.files, self.scenario, conf)
         self.cluster_name = conf.get("ClusterName", "cluster") if conf else "cluster"
         scripts = [script for files in self._file_versions() for script in configured_scripts(files)]
         used = {kind.declaration.kind for kind, _ in scripts}

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable
 
+from workbench.cluster.model.accounting import UserDefaults
 from workbench.cluster.model.request import JobRequest
-from workbench.host.process import Log
+from workbench.cluster.slurmctld.controller import Controller
 from workbench.lua.runtime.errors import ProcessCrash
 from workbench.lua.runtime.values import LuaValue, Proxy
 from workbench.plugins.common.call_scope import CallScope
@@ -41,10 +42,16 @@ class JobDesc:
     """Lets a script read a job request, and applies the script's writes directly to that request."""
 
     def __init__(
-        self, request: JobRequest, owner: User, zero_fields: frozenset[str], scope: CallScope, log: Log
+        self,
+        request: JobRequest,
+        owner: User,
+        zero_fields: frozenset[str],
+        scope: CallScope,
+        controller: Controller,
     ) -> None:
         self._request, self._owner, self._zero_fields = request, owner, zero_fields
-        self._scope, self._log, self._release = scope, log, scope.lua.release
+        self._scope, self._log, self._release = scope, controller.log, scope.lua.release
+        self._controller = controller
         self._has_environment = request.script is not None
         self._default_bits = sum(
             bit for name, bit in _DEFAULT_BITS.items() if self._request.get(name) is None
@@ -172,11 +179,12 @@ class JobDesc:
     def _bitflags(self) -> int:
         return int(self._request.other.get("bitflags", 0)) | self._default_bits
 
-    def _qos_names(self) -> tuple[str, ...]:
-        """Return the owner's QOS names, or nothing if the owner is not in the requested account."""
-        account = self._request.account
-        known = account is None or account.lower() in map(str.lower, self._owner.accounts)
-        return self._owner.qos if known else ()
+    def _defaults(self) -> UserDefaults:
+        """Look up the association at each read, because the script can change the account or add the user."""
+        controller, request = self._controller, self._request
+        return controller.accounting.defaults(
+            controller.conf, self._owner, request.account, request.partition
+        )
 
     def _environment(self) -> Proxy:
         variables = self._request.environment if self._has_environment else {}
@@ -210,11 +218,12 @@ _COMPUTED_FIELDS: dict[str, Callable[[JobDesc], object]] = {
     "alloc_node": lambda _: CONTROLLER_HOST,
     "argc": lambda desc: len(desc._request.argv),
     "argv": lambda desc: dict(enumerate(desc._request.argv)) or None,
-    "assoc_qos": lambda desc: ",".join(sorted(desc._qos_names())) or None,
+    "assoc_comment": lambda desc: desc._defaults().comment,
+    "assoc_qos": lambda desc: desc._defaults().allowed_qos,
     "bitflags": JobDesc._bitflags,
     "cron_job": lambda desc: bool(desc._bitflags() & _CRON_JOB),
-    "default_account": lambda desc: next(iter(desc._owner.accounts), None),
-    "default_qos": lambda desc: next(iter(desc._qos_names()), None),
+    "default_account": lambda desc: desc._defaults().account,
+    "default_qos": lambda desc: desc._defaults().qos,
     "environment": JobDesc._environment,
     "nice": lambda desc: NO_VAL if desc._request.nice is None else desc._request.nice + NICE_OFFSET,
     "pn_min_memory": JobDesc._raw_memory,

@@ -117,7 +117,7 @@ class JobSubmitPlugin(Plugin):
         zero_fields = hooks.ZERO_IN_UPDATE if job else hooks.ZERO_IN_SUBMISSION
         if not controller.release.has(Behaviour.UPDATE_SEGMENT_SIZE_IS_UNSET):
             zero_fields |= {"segment_size"}
-        desc = JobDesc(request, owner, zero_fields, scope, controller.log)
+        desc = JobDesc(request, owner, zero_fields, scope, controller)
         original = desc.values()
         record = (
             [scope.proxy("job_rec", partial(record_field, controller, job), record_field_names)]

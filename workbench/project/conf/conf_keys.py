@@ -15,6 +15,7 @@ NUMERIC_KEYS = _keys(
     "MessageTimeout OverTimeLimit PrologEpilogTimeout PrologTimeout SlurmdTimeout UnkillableStepTimeout"
 )
 MODELLED = NUMERIC_KEYS | _keys(
+    "AccountingStorageEnforce AccountingStorageTRES AccountingStorageType "
     "BurstBufferType CliFilterParameters CliFilterPlugins ClusterName DebugFlags EnforcePartLimits GresTypes "
     "JobCompParams JobCompType JobSubmitPlugins Licenses ProctrackType PrologFlags SchedulerParameters "
     "SchedulerType SelectType SelectTypeParameters SlurmUser SlurmctldDebug SlurmctldParameters SlurmdDebug "
@@ -41,7 +42,6 @@ UNMODELLED = {
         ),
         _SIMPLE_PRIORITY,
     ),
-    "accountingstorageenforce": "no association or QOS limit is enforced",
     "completewait": "scheduling does not wait for completing jobs",
     "dependencyparameters": "dependencies follow the default rules",
     "disablerootjobs": "root may submit jobs",
@@ -64,7 +64,6 @@ _UNMODELLED_IN_PARTITION = {
     "prioritytier": _SIMPLE_PRIORITY,
     "oversubscribe": "no CPU is shared between jobs",
     "preemptmode": "no job is preempted",
-    "qos": "no QOS limit is enforced",
     "shared": "no CPU is shared between jobs",
 }
 _UNMODELLED_IN_NODE = {

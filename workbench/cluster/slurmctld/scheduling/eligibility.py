@@ -4,6 +4,7 @@ from workbench.cluster.model.job import Job
 from workbench.cluster.model.node import Partition
 from workbench.cluster.plugin_api.controller_plugin import Veto
 from workbench.cluster.slurmctld import lifecycle
+from workbench.cluster.slurmctld.accounting.partition_access import with_qos_exemptions
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.partition_checks import partition_limit_reason
 from workbench.cluster.slurmctld.scheduling import dependencies
@@ -27,7 +28,8 @@ def usable_partitions(controller: Controller, job: Job) -> tuple[list[Partition]
     reason = None
     for name in job.partitions:
         if partition := controller.partitions.get(name):
-            if limit := partition_limit_reason(controller, job.requirements, minutes, partition):
+            limited = with_qos_exemptions(controller, partition, job.request)
+            if limit := partition_limit_reason(controller, job.requirements, minutes, limited):
                 reason = reason or limit
             else:
                 usable.append(partition)

@@ -6,6 +6,8 @@ from msgspec.structs import replace
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.node import Partition
 from workbench.cluster.model.request import ResourceRequirements
+from workbench.cluster.slurmctld.accounting.partition_access import with_qos_exemptions
+from workbench.cluster.slurmctld.accounting.start_limits import veto_before_selection
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.features import feature_nodes
 from workbench.cluster.slurmctld.partition_checks import enforcement, partition_limit_reason
@@ -16,6 +18,7 @@ from workbench.slurm.states import JobReason
 
 _NO_SUITABLE_NODES = "ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE"
 _BEYOND_LIMITS = "ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE"
+_ACCESS_LIST_REASONS = (JobReason.QOS_NOT_ALLOWED, JobReason.ACCOUNT_NOT_ALLOWED, JobReason.PARTITION_CONFIG)
 
 
 class Obstacle(Struct, frozen=True):
@@ -43,7 +46,8 @@ def find_obstacle(controller: Controller, job: Job) -> Obstacle | None:
     enforced = enforcement(controller.conf)
     beyond_limits = Obstacle(_BEYOND_LIMITS, enforced != "no", "the job exceeds a limit of its partition")
     outcomes: list[Obstacle | None] = []
-    for partition in (controller.partitions[name] for name in job.partitions):
+    for name in job.partitions:
+        partition = with_qos_exemptions(controller, controller.partitions[name], job.request)
         limit = partition_limit_reason(controller, job.requirements, job.time_limit, partition)
         is_down = limit == JobReason.PARTITION_DOWN
         if limit and enforced == "all" and not is_down:
@@ -75,6 +79,11 @@ def _starts_now(controller: Controller, job: Job, partition: Partition) -> bool:
 def _test_partition(
     controller: Controller, job: Job, partition: Partition, beyond_limits: Obstacle
 ) -> Obstacle | None:
+    if veto := veto_before_selection(controller, job, partition):
+        is_access_list = veto.reason in _ACCESS_LIST_REASONS
+        return Obstacle(
+            _BEYOND_LIMITS if is_access_list else "ESLURM_ACCOUNTING_POLICY", False, veto.cause.text
+        )
     if job.priority == 0:
         return _HELD
     if job.request.min_nodes == 0 and not job.request.burst_buffer and not job.request.num_tasks:

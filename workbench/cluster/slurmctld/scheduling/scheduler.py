@@ -5,6 +5,7 @@ from workbench.cluster.model.node import NodeTable, Partition
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.plugin_api.controller_plugin import Veto
 from workbench.cluster.slurmctld import lifecycle
+from workbench.cluster.slurmctld.accounting import start_limits
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.job_arrays import split_array
 from workbench.cluster.slurmctld.scheduling.eligibility import apply_veto, check_eligible, usable_partitions
@@ -60,7 +61,15 @@ def _try_to_start(
 ) -> Veto | None:
     """Start the job, or as many tasks of an array as fit."""
     while True:
-        placement = place_job(controller, job, partition, available)
+        if veto := start_limits.veto_before_selection(controller, job, partition):
+            apply_veto(controller, job, veto)
+            return veto
+        allowed = start_limits.partition_for_placement(controller, job, partition)
+        placement = place_job(controller, job, allowed, available)
+        shares = placement.shares if isinstance(placement, Placement) else []
+        if veto := start_limits.veto_after_selection(controller, job, partition, shares):
+            apply_veto(controller, job, veto)
+            return veto
         if not isinstance(placement, Placement):
             if not backfill:
                 apply_veto(controller, job, placement)
@@ -84,7 +93,9 @@ def _main_pass(controller: Controller, depth: int) -> None:
             continue
         for partition in usable_partitions(controller, job)[0]:
             if blocker := blocked_by.get(partition):
-                if job.reason != JobReason.PRIORITY:
+                if veto := start_limits.veto_after_selection(controller, job, partition, []):
+                    apply_veto(controller, job, veto)
+                elif job.reason != JobReason.PRIORITY:
                     controller.set_reason(
                         job, JobReason.PRIORITY, Cause(f"job {blocker.id} is ahead in the queue")
                     )

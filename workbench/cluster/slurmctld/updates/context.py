@@ -23,6 +23,7 @@ class JobUpdate(Struct):
     tasks_changed: bool = False
     # These values have been checked, and a later step stores them.
     new_partitions: list[Partition] | None = None
+    new_accounting: JobRequest | None = None  # The job's request with the new account, QOS and partition.
     new_licenses: LicenseRequest | None = None
     has_gres: bool = False
 

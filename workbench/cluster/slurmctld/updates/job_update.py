@@ -11,7 +11,14 @@ from workbench.cluster.slurmctld import job_counts, priority
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.field_checks import check_lengths
 from workbench.cluster.slurmctld.requirements import min_cpus_per_node
-from workbench.cluster.slurmctld.updates import job_size, other_fields, placement, running_job, timing
+from workbench.cluster.slurmctld.updates import (
+    accounting,
+    job_size,
+    other_fields,
+    placement,
+    running_job,
+    timing,
+)
 from workbench.cluster.slurmctld.updates.context import JobUpdate
 from workbench.project.settings import User
 from workbench.slurm.releases import Behaviour
@@ -20,7 +27,7 @@ _STEPS: tuple[Callable[[JobUpdate], None], ...] = (
     other_fields.change_mcs_label,
     job_size.derive_task_count,
     placement.check_partition,
-    other_fields.check_account_and_qos,
+    accounting.check_account_and_qos,
     timing.reset_accrue_time,
     placement.change_excluded_nodes,
     placement.change_required_nodes,
@@ -31,9 +38,9 @@ _STEPS: tuple[Callable[[JobUpdate], None], ...] = (
     running_job.reject_growth,
     placement.change_switches,
     other_fields.change_comments,
-    other_fields.change_qos,
-    other_fields.change_account,
+    accounting.change_account_and_qos,
     placement.change_partition_and_reservation,
+    accounting.apply_new_limits,
     job_size.change_cpus,
     job_size.change_nodes,
     job_size.change_segments,

@@ -16,26 +16,6 @@ def change_mcs_label(update: JobUpdate) -> None:
         update.store("mcs_label")
 
 
-def _has_accounting(update: JobUpdate) -> bool:
-    return bool(update.job.user.accounts or update.job.user.qos)
-
-
-def check_account_and_qos(update: JobUpdate) -> None:
-    if update.given("account") or (_has_accounting(update) and update.differs("qos")):
-        update.require_pending()
-
-
-def change_account(update: JobUpdate) -> None:
-    """Without an accounting database, Slurm accepts a new account or QOS and then ignores it."""
-    if _has_accounting(update):
-        update.store("account")
-
-
-def change_qos(update: JobUpdate) -> None:
-    if _has_accounting(update):
-        update.store("qos")
-
-
 def change_comments(update: JobUpdate) -> None:
     if update.given("admin_comment"):  # Even a script cannot set it in the update of an ordinary user.
         update.require_operator()

@@ -2,6 +2,7 @@
 
 from workbench.cluster.model.request import JobRequest, SlurmError
 from workbench.cluster.slurmctld import partition_checks
+from workbench.cluster.slurmctld.accounting.partition_access import with_qos_exemptions
 from workbench.cluster.slurmctld.features import check_features
 from workbench.cluster.slurmctld.field_checks import max_switch_wait
 from workbench.cluster.slurmctld.requirements import is_arbitrary, named_nodes
@@ -128,5 +129,6 @@ def _limit_reason(update: JobUpdate) -> JobReason | None:
     if error and (enforced or error in ("ESLURM_ACCESS_DENIED", "ESLURM_USER_ID_MISSING")):
         return JobReason.PARTITION_CONFIG
     needs = job_size.new_requirements(update)
+    partition = with_qos_exemptions(controller, partition, job.request)
     reason = partition_checks.partition_limit_reason(controller, needs, job.time_limit, partition)
     return None if reason == JobReason.PARTITION_TIME_LIMIT and job.time_limit_set_by_operator else reason

@@ -1,0 +1,1 @@
+"""Applies the accounting database to jobs: their account and QOS, partition access lists and limits."""

@@ -1,0 +1,107 @@
+"""The lists of the accounts, QOS and groups that may use a partition, and the QOS that a partition names."""
+
+from msgspec.structs import replace
+
+from workbench.cluster.model.node import Partition
+from workbench.cluster.model.request import JobRequest, SlurmError
+from workbench.cluster.slurmctld.controller import Controller
+from workbench.project.accounting.database import Qos
+from workbench.project.conf.slurm_conf import SLURM_CONF_FILE
+from workbench.project.settings import ConfigRejected, PartitionConf, SlurmConf, User
+from workbench.slurm.constants import INFINITE
+from workbench.util.text import split_commas
+
+_QOS_KEYS = {"allowqos": "AllowQOS", "denyqos": "DenyQOS", "qos": "qos"}
+_LIMITS_LIFTED_BY_FLAGS = (
+    ("PartitionTimeLimit", "max_minutes", INFINITE),
+    ("PartitionMaxNodes", "max_nodes", INFINITE),
+    ("PartitionMinNodes", "min_nodes", 0),
+)
+
+
+def listed_names(conf: PartitionConf, key: str) -> list[str]:
+    """Return the names in one of a partition's accounting settings. The value ALL stands for no list."""
+    text = conf.values.get(key, "").lower()
+    return [] if text == "all" and key.startswith("allow") else split_commas(text)
+
+
+def access_error(controller: Controller, partition: Partition, request: JobRequest, user: User) -> str | None:
+    """Return the name of the error with which EnforcePartLimits rejects a job that the lists exclude."""
+    qos_list = controller.accounting.find_qos(request.qos) or (None,)
+    if any(qos_denial(controller, partition, qos) for qos in qos_list):
+        return "ESLURM_INVALID_QOS"
+    if not allows_group(partition, user):
+        return "ESLURM_JOB_MISSING_REQUIRED_PARTITION_GROUP"
+    return None if allows_account(controller, partition, request.account) else "ESLURM_INVALID_ACCOUNT"
+
+
+def with_qos_exemptions(controller: Controller, partition: Partition, request: JobRequest) -> Partition:
+    """Return the partition without the limits that the job's QOS lifts, as with PartitionTimeLimit."""
+    found = controller.accounting.find_qos(request.qos)
+    flags = found[0].flags if found else ()
+    lifted = {field: value for flag, field, value in _LIMITS_LIFTED_BY_FLAGS if flag in flags}
+    return Partition(replace(partition.conf, **lifted), partition.mask) if lifted else partition
+
+
+def allows_group(partition: Partition, user: User) -> bool:
+    groups = partition.conf.values.get("allowgroups", "ALL")
+    return (
+        user.uid == 0
+        or groups.upper() == "ALL"
+        or not {user.name, *user.groups}.isdisjoint(groups.split(","))
+    )
+
+
+def allows_account(controller: Controller, partition: Partition, account: str | None) -> bool:
+    """Whether the partition's lists allow an account. A listed account stands for its sub-accounts too."""
+    allowed, denied = (listed_names(partition.conf, key) for key in ("allowaccounts", "denyaccounts"))
+    if not (allowed or denied) or not controller.accounting.enforces(controller.conf, "associations"):
+        return True
+    database = controller.accounting.database
+    association = database.associations.get((account or "", "", ""))
+    accounts = {level.account for level in database.lineage(association)} if association else set()
+    return not accounts.isdisjoint(allowed) if allowed else accounts.isdisjoint(denied)
+
+
+def qos_denial(controller: Controller, partition: Partition, qos: Qos | None) -> str:
+    """Return Slurm's explanation if the partition's lists exclude a QOS, or else an empty string."""
+    if not controller.accounting.is_active(controller.conf):
+        return ""
+    conf, refusal = partition.conf, "Job's QOS not permitted to use this partition"
+    if allowed := listed_names(conf, "allowqos"):
+        rule = f"{conf.name} allows {conf.values['allowqos']}"
+        if qos is None:
+            return f"Job's QOS not known, so it can't use this partition ({rule})"
+        return "" if qos.name in allowed else f"{refusal} ({rule} not {qos.name})"
+    if qos and qos.name in listed_names(conf, "denyqos"):
+        return f"{refusal} ({conf.name} denies {conf.values['denyqos']} including {qos.name})"
+    return ""
+
+
+def unknown_qos(controller: Controller, conf: PartitionConf) -> list[tuple[str, str]]:
+    """Return the key and the name of each QOS that a partition names and the database does not have."""
+    known = controller.accounting.database.qos
+    return [(key, name) for key in _QOS_KEYS for name in listed_names(conf, key) if name not in known]
+
+
+def check_configuration(controller: Controller, conf: SlurmConf) -> None:
+    """Raise ConfigRejected if a partition names a QOS that the complete database does not have."""
+    for partition in conf.partitions if controller.accounting.complete else ():
+        for key, name in unknown_qos(controller, partition):
+            fatal = (
+                f"Partition {partition.name} has an invalid {_QOS_KEYS[key]} ({partition.values[key]}), "
+                "please check your configuration"
+            )
+            errors = [] if key == "qos" else [("error", f"Invalid Allow/DenyQOS value: {name}")]
+            raise ConfigRejected(
+                f"Partition `{partition.name}` names the QOS `{name}`, which the accounting database does "
+                "not have, so slurmctld does not start.",
+                SLURM_CONF_FILE,
+                fix="Correct the name, or define the QOS in accounting.cfg.",
+            ).with_log(*errors, ("fatal", fatal))
+
+
+def check_partition_update(controller: Controller, old: PartitionConf, new: PartitionConf) -> None:
+    """Raise SlurmError if `scontrol update` gives a partition a QOS that does not exist."""
+    if set(unknown_qos(controller, new)) - set(unknown_qos(controller, old)):
+        raise SlurmError("ESLURM_INVALID_QOS")

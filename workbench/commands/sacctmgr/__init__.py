@@ -1,0 +1,1 @@
+"""The sacctmgr command, which shows and changes the accounting database."""
