@@ -9,7 +9,7 @@ def test_the_next_start_restores_the_project_its_tabs_cursors_and_font_size(user
     user.enter("90")
     user.press("Ctrl+P")
     user.enter("resources.yaml")
-    user.press("Down", "Down", "End", "Ctrl+=", "Ctrl+=")
+    user.press("Down", "Down", "End", "Space", "Ctrl+=", "Ctrl+=")  # The space leaves unsaved text.
     tabs, size = user.editor.tabs(), user.editor.view.font().pointSizeF()
     position = user.window.status.cursor_position.text()
     user.window.close()

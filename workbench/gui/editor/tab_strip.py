@@ -1,5 +1,6 @@
 """The editor's tab bar and its pages."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import cast
 
@@ -95,6 +96,13 @@ class TabStrip(QWidget):
 
     def show_page(self, page: EditorPage) -> None:
         self.bar.setCurrentIndex(self.pages.index(page))
+
+    def arrange(self, files: Sequence[str]) -> None:
+        """Put the tabs of these files in this order, in the places that they occupy."""
+        wanted = iter([self._pages[file] for file in dict.fromkeys(files) if file in self._pages])
+        order = [next(wanted) if page.file in files else page for page in self.pages]
+        for number, page in enumerate(order):
+            self.bar.moveTab(self.pages.index(page), number)
 
     def step(self, offset: int) -> None:
         if self.bar.count():

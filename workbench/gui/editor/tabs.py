@@ -162,6 +162,7 @@ class EditorTabs(QWidget):
             if page := self._get_or_create_page(tab.file):
                 page.editor.select(tab.line, tab.column)
                 page.editor.verticalScrollBar().setValue(tab.scroll)
+        self.strip.arrange([tab.file for tab in tabs])  # A tab with restored text is open already.
         if current:
             self.open_file(current)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QSize, Qt, QUrl
 from PySide6.QtGui import (
     QDesktopServices,
-    QImageReader,
+    QImage,
     QKeySequence,
     QShortcut,
     QTextBlock,
@@ -83,7 +83,7 @@ class ManualWindow(QWidget):
         document.setBaseUrl(QUrl.fromLocalFile(str(MANUAL / page)))
         document.setMarkdown(readable_markdown(_read(page)))
         document.setDocumentMargin(16)
-        _style(document, (MANUAL / page).parent, self.text.viewport().width() - 60)
+        _style(document, (MANUAL / page).parent, self.text.viewport().width() - 60, self.devicePixelRatioF())
         old = self.text.document()
         is_ours = old.parent() is self.text
         self.text.setDocument(document)
@@ -180,7 +180,7 @@ def _blocks(document: QTextDocument) -> Iterator[QTextBlock]:
     return (document.findBlockByNumber(number) for number in range(document.blockCount()))
 
 
-def _style(document: QTextDocument, folder: Path, width: int) -> None:
+def _style(document: QTextDocument, folder: Path, width: int, pixel_ratio: float) -> None:
     """Add the spacing and colours that Qt's Markdown reader leaves out, and fit images to the width."""
     for frame in document.rootFrame().childFrames():
         if isinstance(frame, QTextTable):
@@ -203,8 +203,13 @@ def _style(document: QTextDocument, folder: Path, width: int) -> None:
         for piece in block.textFormats() if "\ufffc" in block.text() else ():
             if piece.format.isImageFormat():
                 image = piece.format.toImageFormat()
+                picture = QImage(str(folder / image.name()))
+                image.setWidth(min(picture.width(), width))
+                pixels = round(image.width() * pixel_ratio)  # Qt's own scaling makes small text unreadable.
+                picture = picture.scaledToWidth(pixels, Qt.TransformationMode.SmoothTransformation)
                 image.setName(str(folder / image.name()))
-                image.setWidth(min(QImageReader(image.name()).size().width(), width))
+                url = document.baseUrl().resolved(QUrl(image.name()))
+                document.addResource(QTextDocument.ResourceType.ImageResource, url, picture)
                 cursor.setPosition(block.position() + piece.start)
                 cursor.movePosition(QTextCursor.MoveOperation.Right, QTextCursor.MoveMode.KeepAnchor)
                 cursor.setCharFormat(image)
