@@ -17,6 +17,7 @@ _TOKEN = re.compile(
     rf"|(?P<key>(?>{_QUOTED})|[^\"'\n:#\[\]{{}},][^\n:#\[\]{{}},]*+) *:(?=\s)"
 )
 _FLOW_SCALAR = re.compile(rf"{_QUOTED}|[^\n\[\]{{}},]+")
+_OUTERMOST_LIST = re.compile(r"(?:\w+:)?(?:[ \r]*(?:#.*)?\n)*(?P<dash> *- )")
 _BLOCK_SCALAR = re.compile(".+")
 
 
@@ -45,8 +46,7 @@ class _Collection:
 
 def position_after(text: str) -> YamlPosition | None:
     """Return the position at the end of the text, or None if that is inside a comment or a scalar."""
-    offset = max((found.start() for found in re.finditer(r"(?m)^\w+:\s", text)), default=0)
-    text += _CURSOR
+    text, offset = _relevant_part(text) + _CURSOR, 0
     stack: list[_Collection] = []
     key_line_start = -1  # The offset of the line on which the last key of a block mapping is.
     while offset < len(text):
@@ -75,6 +75,16 @@ def position_after(text: str) -> YamlPosition | None:
                 key_line_start = line_start
         offset = token.end() if token else offset + 1
     return None
+
+
+def _relevant_part(text: str) -> str:
+    """Drop the earlier top-level keys, and the earlier items of the outermost list, to keep typing fast."""
+    start = max((found.start() for found in re.finditer(r"(?m)^\w+:\s", text)), default=0)
+    first_item = _OUTERMOST_LIST.match(text, start)
+    last_item = text.rfind(f"\n{first_item['dash']}", first_item.end()) if first_item else -1
+    if first_item and last_item >= 0:
+        return text[start : first_item.start("dash")] + text[last_item + 1 :]
+    return text[start:]
 
 
 def _scalar_pattern(stack: list[_Collection], follows_key: bool) -> re.Pattern[str]:

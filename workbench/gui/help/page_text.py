@@ -7,6 +7,9 @@ _TABLE_OF_HOOKS = re.compile(r"^\| Hook \| When \|.*\n(?:\|.*\n)+", re.MULTILINE
 
 def readable_markdown(text: str) -> str:
     """Remove comments, and turn the table of hooks, which is too wide, into a section for each hook."""
+    text = text.replace(
+        "```\n\n|", "```\n\n&nbsp;\n\n|"
+    )  # Qt misplaces the first cell of a table after code.
     return _TABLE_OF_HOOKS.sub(_as_sections, re.sub(r"<!--.*?-->", "", text, flags=re.DOTALL))
 
 
