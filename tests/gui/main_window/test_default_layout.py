@@ -163,3 +163,25 @@ def test_calls_without_a_job_show_their_command_or_node(user, copy_sample):
     user.press("F5")
     assert "client" not in lanes(user)
     assert any(row.startswith("block job complete n3") for row in user.rows("jobs"))
+
+
+def test_the_labels_of_a_call_do_not_overlap_in_a_short_window(user):
+    user.window.resize(960, 515)  # This is a screen of 1920x1080 at 2x scaling.
+    user.press("F5")
+    user.click_row("jobs", "4 PENDING")
+    call = user.panel("call")
+    for label in (call.state_change, call.heading.result, call.interpretation):
+        assert label.height() >= label.heightForWidth(label.width())
+    assert call.heading.result.geometry().bottom() < call.heading.deadline.y()
+    assert call.heading.mapTo(call, call.heading.rect().topRight()).x() < call.width()
+
+
+def test_a_narrow_toolbar_keeps_the_scenario_and_the_export_button(user):
+    toolbar = user.window.toolbar
+    user.window.resize(960, 515)
+    user.wait(toolbar.selectors.pace.isHidden)
+    user.wait_until_idle()
+    assert toolbar.selectors.scenario.isVisible()
+    assert toolbar.button(user.workspace.actions.export).isVisible()
+    user.window.resize(1366, 768)
+    user.wait(toolbar.selectors.seed.isVisible)

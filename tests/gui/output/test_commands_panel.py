@@ -150,3 +150,12 @@ def test_each_scenario_has_its_own_commands(user):
     assert own_rows(user) == []
     user.command("Select scenario", "busy-morning")
     assert own_rows(user)[0].startswith("alice$ sinfo")
+
+
+def test_a_call_says_that_a_repeated_what_if_forced_its_result(user):
+    user.run_to_hook("node_job_prolog")
+    user.command("Force this hook", "slurm.ERROR")
+    user.press("Ctrl+F5")
+    assert "This run repeats what you entered earlier (1 action)." in user.notices
+    user.click_row("jobs", "1 PENDING")
+    assert "result forced by a what-if" in user.panel("call").heading.result.text()

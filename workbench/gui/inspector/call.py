@@ -2,7 +2,8 @@
 
 from bisect import bisect_right
 
-from PySide6.QtWidgets import QTabWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QFrame, QScrollArea, QTabWidget, QWidget
 
 from workbench.gui.inspector.call_header import CallHeader
 from workbench.gui.inspector.effects import effect_positions, effect_rows
@@ -10,6 +11,7 @@ from workbench.gui.inspector.value_rows import stack_rows
 from workbench.gui.panel import Panel
 from workbench.gui.trace_rows import call_row
 from workbench.gui.widgets.labels import plain_label
+from workbench.gui.widgets.layout import vbox
 from workbench.gui.widgets.notices import link_button
 from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.row_tree import RowTree
@@ -25,6 +27,17 @@ from workbench.util.text import counted, one_line
 
 _MAX_PAYLOAD_BYTES = 64 * 1024
 _HEX_WIDTH = 8
+_MIN_TABS_LINES = 5
+
+
+class _DetailTabs(QTabWidget):
+    """Tabs that ask for only a few lines, so that the panel scrolls only if even those do not fit."""
+
+    def sizeHint(self) -> QSize:
+        return QSize(8, _MIN_TABS_LINES) * self.fontMetrics().height()
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
 
 
 class CallPanel(Panel):
@@ -39,7 +52,7 @@ class CallPanel(Panel):
         self.stack = RowTree("Lua C stack")
         self.payload = TextView("Payload", wrap=True)
         self.effects = RowTree("Effects")
-        self.tabs = QTabWidget()
+        self.tabs = _DetailTabs()
         self.tabs.setAccessibleName("Call details")
         self.tabs.setDocumentMode(True)
         self.tabs.tabBar().setExpanding(False)
@@ -55,8 +68,23 @@ class CallPanel(Panel):
         self.interpretation = plain_label(wrap=True)
         self.interpretation.setProperty("surface", "base")
         self.interpretation.setContentsMargins(8, 0, 8, 5)
-        for part in (self.state_change, self.heading, self.interpretation, self.tabs):
-            self.body.addWidget(part, stretch=int(part is self.tabs))
+        page = QWidget()
+        vbox(
+            page,
+            self.state_change,
+            self.heading,
+            self.interpretation,
+            self.tabs,
+            spacing=0,
+            stretch=self.tabs,
+        )
+        scroll_area = QScrollArea(widgetResizable=True)  # In a short window, the labels would overlap.
+        scroll_area.setAccessibleName("Selected call")
+        scroll_area.setFrameShape(QFrame.Shape.NoFrame)
+        scroll_area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroll_area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroll_area.setWidget(page)
+        self.body.addWidget(scroll_area)
         self.effects.chosen.connect(self.pick_row)
         self.refresh_on(workspace.selection.changed, self.recording.clock_moved)
 

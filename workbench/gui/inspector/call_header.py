@@ -12,7 +12,8 @@ from workbench.gui.widgets.layout import hbox, vbox
 from workbench.reports import describe, values
 from workbench.reports.hook_names import call_location
 from workbench.slurm.declarations import EVIDENCE_TEXTS
-from workbench.trace.events import CallEnded, CallStarted
+from workbench.trace.events import CallEnded, CallStarted, Journaled
+from workbench.trace.journal import ForceResult, SlowCall
 from workbench.trace.records import CallRecord
 from workbench.util.text import one_line
 
@@ -53,14 +54,22 @@ class DeadlineBar(QWidget):
             painter.setPen(color("muted"))
             painter.drawText(self.rect(), Qt.AlignmentFlag.AlignVCenter, label)
             painter.setPen(color("text" if role == "accent" else role))
-            painter.drawText(
-                self.rect().adjusted(track.right() + 8, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, self.text
-            )
+            area = self.rect().adjusted(track.right() + 6, 0, 0, 0)
+            text = metrics.elidedText(self.text, Qt.TextElideMode.ElideRight, area.width())
+            painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, text)
 
 
 def _ran_well_past_deadline(started: CallStarted, ended: CallEnded) -> bool:
     late_us = ended.time_us - (started.deadline_us or ended.time_us)
     return ended.overrun == "raised" and late_us >= _NOTICEABLE_DELAY_US
+
+
+def _what_if_note(recording: Recording, call: CallRecord) -> str:
+    """Say that a what-if changed the call, because its result then does not follow from the script."""
+    actions = (event.action for event in recording.index.all(Journaled))
+    changes = [a for a in actions if isinstance(a, ForceResult | SlowCall) and a.call == call.id]
+    notes = ("result forced" if isinstance(action, ForceResult) else "slowed" for action in changes)
+    return "".join(f" · {note} by a what-if" for note in dict.fromkeys(notes))
 
 
 class CallHeader(QFrame):
@@ -105,6 +114,7 @@ class CallHeader(QFrame):
             result, timing = "paused", f" after {values.duration(elapsed_us)}" if elapsed_us > 0 else ""
         if outcome == "timeout" and call.ended and _ran_well_past_deadline(started, call.ended):
             timing += ", because Slurm checks the deadline only at every 1,000th Lua instruction"
+        timing += _what_if_note(recording, call)
         locks = f" · {'held' if outcome else 'holds'} slurmctld's locks" if started.locked else ""
         self.result.setText(one_line(result[0].upper() + result[1:], _MAX_RESULT_LENGTH) + timing + locks)
         self.result.setToolTip(plain_tooltip(result))

@@ -28,7 +28,7 @@ _MAX_BOTTOM_SHARE = 0.48  # In a tall window, the editor gets the rest.
 # These heights are in lines of the window's font.
 _TALL_WINDOW_LINES = 58  # From this height on, the left panels fit above the timeline.
 _SHORT_WINDOW_LINES = 42  # Below this height, only one group of tabs fits below the editor.
-_MIN_BOTTOM_LINES = 11
+_MIN_BOTTOM_LINES = 13
 _BARS_LINES = 12.3  # The menu bar, toolbar and status bar, and the editor's tabs, scroll bar and notice.
 
 
@@ -279,5 +279,6 @@ class Docks(QObject):
                 dock.show_title("tab" if dock.entry.has_title and not has_tab else "none")
         for bar in self._window.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly):
             bar.setExpanding(False)
+            bar.setElideMode(Qt.TextElideMode.ElideNone)  # Tabs that do not fit are scrolled instead.
             bar.setAccessibleName("Panels")
         self.rearranged.emit()

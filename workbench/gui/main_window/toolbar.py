@@ -77,7 +77,7 @@ class RunSelectors(QWidget):
 
 
 class Toolbar(QToolBar):
-    """The main toolbar, which hides the labels of some buttons when the window is narrow."""
+    """The main toolbar, which hides some labels and selectors when the window is narrow."""
 
     def __init__(self, workspace: Workspace, what_if: QMenu) -> None:
         super().__init__("Debugger")
@@ -88,6 +88,7 @@ class Toolbar(QToolBar):
         self.toggleViewAction().setVisible(False)
         steps = actions.step_over, actions.step_into, actions.step_out
         self._optional_labels = (  # In a narrow window, the last group loses its labels first.
+            (actions.next_hook, actions.export),
             (*steps, actions.step_back),
             (actions.pause, actions.stop),
             (actions.previous_hook, actions.restart),
@@ -119,7 +120,7 @@ class Toolbar(QToolBar):
         self.addWidget(self.clock)
         self.addSeparator()
         self.addAction(actions.export)
-        self._label_buttons((actions.run, actions.next_hook, actions.export), labelled=True)
+        self._label_buttons((actions.run,), labelled=True)
         workspace.project.changed.connect(self._fit_labels)
         workspace.recording.clock_moved.connect(self._show_time)
         workspace.recording.replaced.connect(self._show_time)
@@ -135,11 +136,17 @@ class Toolbar(QToolBar):
             self._fit_labels()
 
     def _fit_labels(self) -> None:
+        optional = self.selectors.seed, self.selectors.pace, self.selectors.lua  # The Run menu has them too.
+        for selector in optional:
+            selector.show()
         for actions in self._optional_labels:
             self._label_buttons(actions, labelled=True)
         for actions in reversed(self._optional_labels):
             if self._needed_width() > self.width():
                 self._label_buttons(actions, labelled=False)
+        for selector in optional:
+            if self._needed_width() > self.width():
+                selector.hide()
 
     def _needed_width(self) -> int:
         widgets = (self.widgetForAction(action) for action in self.actions())

@@ -18,9 +18,10 @@ from workbench.util.text import counted, one_line
 from workbench.worker.protocol import KeptAction, Moment
 
 _ICONS = {"success": "pass", "warning": "warning", "error": "error", "muted": "terminal"}
-_MAX_LINE_LENGTH = 60
-_MAX_OLD_LENGTH = 40
-_RESULT_COLUMN = 0.4
+# These are fractions of the panel's width. They keep the new result visible next to a long command.
+_RESULT_START = 0.4
+_COMMAND_END = 0.5
+_OLD_VALUE_END = 0.7
 
 
 def change_summary(commands: Sequence[ComparedCommand]) -> str:
@@ -96,18 +97,18 @@ class CommandsPanel(TreePanel):
 
 
 def _line_of(item: tuple[Hashable, ComparedCommand]) -> str:
-    return one_line(item[1].request.command.started.line, _MAX_OLD_LENGTH)
+    return one_line(item[1].request.command.started.line, 40)
 
 
 def _line_spans(user: str, line: str) -> list[TextSpan]:
-    return [TextSpan(f"{user}$", "accent"), TextSpan(one_line(line, _MAX_LINE_LENGTH))]
+    return [TextSpan(f"{user}$", "accent"), TextSpan(line, right=_COMMAND_END)]
 
 
 def _result_span(text: str) -> TextSpan:
-    return TextSpan(text, "muted", column=_RESULT_COLUMN)
+    return TextSpan(text, "muted", left=_RESULT_START)
 
 
-def _change_spans(change: ResultChange, with_name: bool = True) -> list[TextSpan]:
+def _change_spans(change: ResultChange, with_name: bool = True, left: float = 0) -> list[TextSpan]:
     name = f"{change.what}: " if with_name else ""
     before, after = change.before.splitlines(), change.after.splitlines()
     # Of a longer output, only the lines that differ are shown.
@@ -116,8 +117,8 @@ def _change_spans(change: ResultChange, with_name: bool = True) -> list[TextSpan
     if old == new:
         old, new = change.before, change.after
     return [
-        TextSpan(f"{name}{one_line(old, _MAX_OLD_LENGTH)} →", "muted"),
-        TextSpan(one_line(new, 300), "changed", bold=True),
+        TextSpan(name + old, "muted", left=left, right=_OLD_VALUE_END if left else _COMMAND_END),
+        TextSpan(f"→ {new}", "changed", bold=True),
     ]
 
 
@@ -131,8 +132,7 @@ def _command_row(key: Hashable, command: ComparedCommand) -> TreeRow:
     started, call = request.command.started, submissions.verdict(request).call
     if changes:
         first = changes[0]
-        before, after = _change_spans(first, with_name=first.after != result.verdict)
-        spans = [_result_span(before.text), after]
+        spans = _change_spans(first, with_name=first.after != result.verdict, left=_RESULT_START)
     else:
         spans = [_result_span(one_line_result(result))]
     details = [f"{change.what}: {change.before} → {change.after}" for change in changes or ()]

@@ -16,7 +16,7 @@ from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, paged
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe
-from workbench.util.problems import Problem
+from workbench.util.problems import Problem, RuleId
 
 
 class ProblemDetail(QScrollArea):
@@ -94,12 +94,16 @@ class ProblemsPanel(TreePanel):
     def _row(self, problem: Problem) -> TreeRow:
         icon, role = SEVERITY_ICONS[problem.severity]
         times = f" ×{problem.count:,}" if problem.count > 1 else ""  # noqa: RUF001
+        # An expectation is always in the current scenario, whose name would leave no room for the message.
+        place = (
+            f"line {problem.line}" if problem.rule == RuleId.EXPECTATION else describe.problem_place(problem)
+        )
         return TreeRow(
             (problem.rule, problem.file, problem.line, problem.message),
             [TextSpan(problem.rule, bold=True), TextSpan(problem.message)],
             icon=icon,
             icon_role=role,
-            tail=TextSpan(describe.problem_place(problem) + times, "muted"),
+            tail=TextSpan(place + times, "muted"),
             tooltip=str(problem),
             clipboard_text=str(problem),
             picked=problem_selection(problem),

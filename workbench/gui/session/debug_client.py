@@ -56,7 +56,7 @@ class DebugClient(QObject):
         self.log_point_output: deque[p.LogPointOutput] = deque(maxlen=1000)  # A view removes them.
         self.log_point_count = 0
         self.pace = 0.0
-        self.kept: tuple[p.KeptAction, ...] = ()  # The actions that the next run repeats.
+        self.waiting_actions: Callable[[], tuple[p.KeptAction, ...]] = tuple  # A run performs these too.
         self._recording, self._breakpoints = recording, breakpoints
         self._pending_starts = 0  # While this is above 0, incoming reports are about an earlier run.
         self._ignores_reports = True
@@ -108,7 +108,8 @@ class DebugClient(QObject):
         journal: Sequence[JournalEntry] = (),
         at_step: int | None = None,
     ) -> None:
-        self.starting.emit(setup)
+        if at_step is None:  # Otherwise this is the same run again.
+            self.starting.emit(setup)
         self.detach()
         self._pending_starts += 1
         self.furthest_step = self.log_point_count = 0
@@ -121,7 +122,7 @@ class DebugClient(QObject):
                 speed=self.pace,
                 step_mode=motion,
                 stop_at_step=at_step,
-                kept=self.kept,
+                kept=self.waiting_actions(),
             )
         )
         self._begin_stepping()

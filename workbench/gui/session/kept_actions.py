@@ -29,6 +29,7 @@ class KeptActions(QObject):
         self._edited: set[int] = set()  # The current run performed another version of these actions.
         self._lists: dict[tuple[Path | None, str], list[p.KeptAction]] = {}
         self._ids = count(1)
+        client.waiting_actions = self._waiting
         client.starting.connect(self._on_starting)
         client.action_started.connect(self._on_action_started)
         project.loaded.connect(self._on_loaded)
@@ -62,8 +63,11 @@ class KeptActions(QObject):
             self._send_waiting()
         self.changed.emit()
 
+    def _waiting(self) -> tuple[p.KeptAction, ...]:
+        return tuple(kept for kept in self.items if kept.id not in self.steps)
+
     def _send_waiting(self) -> None:
-        self._client.engine.send(p.SetKeptActions(tuple(k for k in self.items if k.id not in self.steps)))
+        self._client.engine.send(p.SetKeptActions(self._waiting()))
 
     def _on_loaded(self, is_new: bool) -> None:
         if (is_new and not self._project.header) or self._project.opened_trace:
@@ -76,7 +80,6 @@ class KeptActions(QObject):
             [] if project.opened_trace else self._lists.setdefault((project.path, setup.scenario), [])
         )
         self.steps, self._edited = {}, set()
-        self._client.kept = tuple(self.items)
         self.changed.emit()
 
     def _on_action_started(self, report: p.ActionStarted) -> None:

@@ -35,6 +35,7 @@ from workbench.util.text import escape_controls, one_line
 _ICONS = {"success": "pass", "warning": "warning", "error": "error", "muted": "info"}
 _MAX_OUTPUT_LENGTH = 100_000
 _SIDE_BY_SIDE_WIDTH = 60  # From this width, in line heights, the terminal is beside the fields.
+_STACKED_HEIGHT = 14  # Below this height, there is no room for the terminal under the fields.
 
 
 class VerdictPanel(Panel):
@@ -90,11 +91,12 @@ class VerdictPanel(Panel):
         return QSize(8, 9) * self.fontMetrics().height()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        is_wide = self.width() >= _SIDE_BY_SIDE_WIDTH * self.fontMetrics().height()
+        line = self.fontMetrics().height()
+        is_wide = self.width() >= _SIDE_BY_SIDE_WIDTH * line or self.height() < _STACKED_HEIGHT * line
         orientation = Qt.Orientation.Horizontal if is_wide else Qt.Orientation.Vertical
         if self._splitter.orientation() != orientation:
             self._splitter.setOrientation(orientation)
-            self._splitter.setSizes([7000, 3000] if is_wide else [6300, 3700])
+            self._splitter.setSizes([6300, 3700])
 
     def refresh(self) -> EmptyState | None:
         self._requests = submissions.requests(self.recording.index, self.recording.upto)

@@ -49,14 +49,16 @@ class RowDelegate(QStyledItemDelegate):
             self._draw_icon(painter, area, row.icon, row.icon_role)
         self._draw_right_end(painter, area, row, option.rect)
         font = mono_font() if row.mono else self._view.font()
+        width = self._view.viewport().width()
         for span in row.spans:
-            if span.column:
-                area.setLeft(max(area.left(), round(span.column * self._view.viewport().width())))
-            if span.text and area.width() > _GAP:
-                area.setLeft(area.left() + self._draw_span(painter, area, span, font) + _GAP)
+            area.setLeft(max(area.left(), round(span.left * width)))
+            allowed = area.adjusted(0, 0, min(round(span.right * width) - area.right(), 0), 0)
+            if span.text and allowed.width() > _GAP:
+                area.setLeft(area.left() + self._draw_span(painter, allowed, span, font) + _GAP)
         if option.state & QStyle.StateFlag.State_HasFocus:
             painter.setPen(color("accent"))
-            painter.drawRect(option.rect.adjusted(0, 0, -1, -1))
+            # At 2x scaling, a line on the edge would spill into the next row and stay painted there.
+            painter.drawRect(option.rect.toRectF().adjusted(0.5, 0.5, -0.5, -0.5))
         painter.restore()
 
     def _draw_icon(self, painter: QPainter, area: QRect, name: str, role: str) -> None:

@@ -16,7 +16,9 @@ class TextSpan(NamedTuple):
     text: str
     role: str = "text"  # A colour role of the theme.
     bold: bool = False
-    column: float = 0  # In a tree, it starts no further left than this fraction of the tree's width.
+    # In a tree, the text stays between these fractions of the tree's width.
+    left: float = 0
+    right: float = 1
 
 
 class UiCommand(NamedTuple):
