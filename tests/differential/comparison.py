@@ -42,7 +42,7 @@ class CaseResult(NamedTuple):
     @property
     def wrong_verdict(self):
         """Whether a command succeeded on only one of the clusters."""
-        return any(key.endswith("exit") and "0" in pair for key, pair in self.differences.items())
+        return any(key.rpartition(":")[2] == "exit" and "0" in pair for key, pair in self.differences.items())
 
     @property
     def silent(self):

@@ -38,7 +38,7 @@ def observe(batch, transcript):
         for number, position in enumerate(case.steps, 1):
             outcome = transcript.steps[position]
             log = [entry.text for entry in transcript.log[outcome.log_start : outcome.log_end]]
-            prefix = f"command{number}." if case.kind == "lifecycle" else ""
+            prefix = f"command{number}:" if case.kind == "lifecycle" else ""
             values |= {prefix + key: value for key, value in _command_values(case, outcome, log).items()}
             if submitted := re.search(r"(?m)^(?:Submitted batch job )?(\d+)$", outcome.stdout):
                 job = submitted[1]
@@ -68,6 +68,7 @@ def _command_values(case, outcome, log):
 
 def _plain(lines):
     text = "\n".join(line.rstrip() for line in lines if not _WAITING.search(line))
+    text = re.sub(rf"\[{_DATE.pattern}\.\d+\]", "[TIME]", text)
     text = re.sub(r"(?i)(job(?: allocation)? |JobId=|StepId=|jobid |^(?=\d+(?:_\S+)?: ))\d+", r"\1N", text)
     return re.sub(r"(to start at )\S+(.* processors on (?:nodes )?)\S+", r"\1TIME\2NODES", text)
 

@@ -66,6 +66,7 @@ def test_a_controller_that_starts_on_only_one_cluster_is_one_difference():
         ("squeue", "1 main R 0:03 n1", "1 main R <*> n1"),
         ("squeue -o %l", "5:00", "5:00"),
         ("srun -n2 x", "srun: job 4 queued and waiting for resources\n1: b\n0: a", "0: a\n1: b"),
+        ("sbatch", 'record { "b": 1, "a": 2 }', 'record {"a": 2, "b": 1}'),
         ("sinfo", "b\na", "b\na"),
     ],
 )

@@ -1,5 +1,6 @@
 """Hides the parts of output and log lines that differ between any two runs, such as times and process ids."""
 
+import json
 import re
 import shlex
 from collections.abc import Iterable, Sequence
@@ -30,6 +31,7 @@ _PATTERNS = (
     r"\b(?P<kept>)s[0-9A-Z]{13}\b",  # A SLUID.
 )
 _NODE_PORT = re.compile(r" Port=\d+(?= Version=)")  # Only the real cluster gives each node its own port.
+_JSON_OBJECT = re.compile(r'\{\s*".*\}')
 _ELAPSED_TIME = re.compile(r"(?<![\d:-])(?:00:0\d|\d):\d\d(?![\d:])")
 
 
@@ -44,7 +46,7 @@ class Masks:
     def line(self, text: str) -> str:
         for ignored in self._ignored:
             text = ignored.sub(lambda found: MASK if found[0] else "", text)
-        text = _NODE_PORT.sub("", text)
+        text = _JSON_OBJECT.sub(_with_sorted_keys, _NODE_PORT.sub("", text))
         for pattern in _PATTERNS:
             text = re.sub(pattern, rf"\g<kept>{MASK}", text)
         return _TIME.sub(self._mask_time, text).rstrip()
@@ -70,6 +72,14 @@ class Masks:
             lines = [_ELAPSED_TIME.sub(MASK, line) for line in lines]
         # The tasks of a step write at the same time, so their lines have no fixed order.
         return sorted(lines) if "srun" in programs else lines
+
+
+def _with_sorted_keys(found: re.Match[str]) -> str:
+    """Sort the keys of a JSON object, because the order of a Lua table's keys changes between runs."""
+    try:
+        return json.dumps(json.loads(found[0]), sort_keys=True, ensure_ascii=False)
+    except (ValueError, RecursionError):
+        return found[0]
 
 
 def _shows_elapsed_time(words: Sequence[str]) -> bool:

@@ -26,6 +26,7 @@ def recorded_steps(
     if played and len(played) == len(all_steps):
         so_far = log[: real.steps[-1].log_end]
         counts = {text: sum(text in line for line in so_far) for text in _settled_script_lines(comparison)}
+        counts = {text: count for text, count in counts.items() if count}  # Masking has changed the others.
         if isinstance(last := recorded[-1], steps.LogCount):
             recorded[-1] = replace(last, log_count=last.log_count | counts)
         elif counts:
@@ -77,9 +78,8 @@ def _recorded_command(
 
     def required(old: tuple[str, ...], output: str, add: bool = True) -> tuple[str, ...]:
         pieces = (piece.strip() for line in masks.output(step.run, output) for piece in line.split(MASK))
-        return tuple(
-            dict.fromkeys([*(text for text in old if text in output), *(filter(None, pieces) if add else ())])
-        )
+        texts = dict.fromkeys([*old, *(filter(None, pieces) if add else ())])
+        return tuple(text for text in texts if text in output)
 
     return replace(
         step,

@@ -8,7 +8,7 @@ from workbench.project.accounting.dump_file import (
     read_accounting_file,
 )
 from workbench.project.accounting.settings import format_flags, format_limit
-from workbench.verify.real.protocol import RUNTIME_FOLDER, FileEntry
+from workbench.verify.real.protocol import RUNTIME_FOLDER, AccountingSetup, FileEntry
 
 
 def project_database(plan: RunPlan) -> AccountingDatabase | None:
@@ -20,18 +20,23 @@ def project_database(plan: RunPlan) -> AccountingDatabase | None:
     return database if conf and (has_records or "slurmdbd" in conf.get("AccountingStorageType")) else None
 
 
-def loading_commands(database: AccountingDatabase, cluster: str) -> tuple[FileEntry, list[list[str]]]:
-    """Return a dump file, and the arguments of the sacctmgr commands that fill the database."""
-    commands = []
+def accounting_setup(database: AccountingDatabase, cluster: str) -> tuple[FileEntry, AccountingSetup]:
+    """Return a dump file, and the sacctmgr commands that fill the database."""
+    setup = AccountingSetup()
     for qos in database.qos.values():  # Older releases cannot load a QOS from a dump.
+        if qos.name != NORMAL_QOS:
+            setup.before_controller.append(["add", "qos", qos.name, f"Description={qos.description}"])
         settings = {"Flags": format_flags(qos.flags), "Priority": str(qos.priority or "")} | qos.other
         settings |= {name: format_limit(qos.limits, name) for name, _ in qos.limits}
-        words = [f"{key}={value}" for key, value in settings.items() if value]
-        if qos.name != NORMAL_QOS:
-            commands.append(["add", "qos", qos.name, f"Description={qos.description}", *words])
-        elif words:
-            commands.append(["modify", "qos", qos.name, "set", *words])
+        if words := [f"{key}={value}" for key, value in settings.items() if value]:
+            setup.after_controller.append(["modify", "qos", qos.name, "set", *words])
     lines = format_accounting_file(database, cluster).splitlines(keepends=True)
     content = "".join(line for line in lines if not line.startswith("QOS")).encode()
     dump = FileEntry(f"{RUNTIME_FOLDER}/{ACCOUNTING_FILE}", "file", content, 0o644)
-    return dump, [*commands, ["load", f"file={dump.path}"]] if database.has_accounts else commands
+    if database.root.qos and database.root.qos != {NORMAL_QOS}:
+        # When an older release loads this list, it drops the QOS that the cluster already had.
+        names = ",".join(sorted(database.root.qos))
+        setup.after_controller.append(["modify", "account", "root", "set", f"QOS={names}"])
+    if database.has_accounts:
+        setup.after_controller.append(["load", f"file={dump.path}"])
+    return dump, setup

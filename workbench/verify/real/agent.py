@@ -28,7 +28,7 @@ def main() -> None:
     try:
         namespaces.create_namespaces()
     except OSError as error:
-        sys.exit(error.strerror)
+        sys.exit(f"the kernel does not allow new user namespaces ({error.strerror})")
     os.write(sys.stdout.fileno(), NAMESPACES_CREATED)
     size = int(sys.stdin.buffer.readline())
     request = msgspec.msgpack.decode(sys.stdin.buffer.read(size), type=ClusterRequest)

@@ -24,6 +24,7 @@ from workbench.verify.transcript import ClusterTranscript, JobStateEntry, StepOu
 # After the last step, the cluster is observed until it is idle, but within these limits.
 _MIN_FINAL_WAIT_S, _MAX_FINAL_WAIT_S = 2, 12
 _POLL_S = 0.3
+_ACCOUNTING_DELAY_S = 2  # slurmdbd sends changes to slurmctld after sacctmgr has exited.
 _IDLE_POLLS = 4  # The cluster counts as idle if no job was active in this many successive polls.
 _MAX_OUTPUT_BYTES = 1 << 23
 _ACTIVE_STATES = ("RUNNING", "COMPLETING", "CONFIGURING", "STAGE_OUT", "REQUEUED", "SIGNALING")
@@ -67,16 +68,22 @@ class RealCluster:
 
     def _start(self) -> None:
         self._daemons.start_munge()
-        if self._request.accounting_commands is not None:
+        if accounting := self._request.accounting:
             self._daemons.start_database()
             self._daemons.start_slurmdbd(lambda: self._query("sacctmgr", "-n", "show", "qos"))
-            for arguments in self._request.accounting_commands:
-                outcome = StepOutcome()
-                self._run([f"{self._commands}/sacctmgr", "-i", *arguments], "root", outcome, START_TIMEOUT_S)
-                if outcome.status != 0:
-                    output = (outcome.stderr or outcome.stdout).strip()
-                    raise ClusterFailure(f"`sacctmgr {shlex.join(arguments)}` failed:\n{output}")
+            self._change_database(accounting.before_controller)
         self.restart_controller(crash=False)
+        if accounting and accounting.after_controller and self._daemons.controller_running:
+            self._change_database(accounting.after_controller)
+            time.sleep(_ACCOUNTING_DELAY_S)
+
+    def _change_database(self, commands: list[list[str]]) -> None:
+        for arguments in commands:
+            outcome = StepOutcome()
+            self._run([f"{self._commands}/sacctmgr", "-i", *arguments], "root", outcome, START_TIMEOUT_S)
+            if outcome.status != 0:
+                output = (outcome.stderr or outcome.stdout).strip()
+                raise ClusterFailure(f"`sacctmgr {shlex.join(arguments)}` failed:\n{output}")
 
     def _query(self, program: str, *arguments: str) -> str:
         """Run one of Slurm's commands as root, and return its output."""

@@ -41,6 +41,13 @@ class FileReplacement(Struct, frozen=True):
     nodes: list[str]
 
 
+class AccountingSetup(Struct, frozen=True):
+    """The arguments of the sacctmgr commands that fill the database."""
+
+    before_controller: list[list[str]] = []  # slurmctld does not start unless each partition's QOS exists.
+    after_controller: list[list[str]] = []  # A limit can name a TRES only after slurmctld has registered it.
+
+
 class ClusterRequest(Struct, frozen=True):
     """Everything that the agent needs. Without a scenario, it only tests the isolation."""
 
@@ -50,7 +57,7 @@ class ClusterRequest(Struct, frozen=True):
     users: dict[str, LoginUser] = {}  # By name and by uid.
     nodes: list[str] = []
     replacements: list[FileReplacement] = []  # One for each `copy` step, in order.
-    accounting_commands: list[list[str]] | None = None  # For sacctmgr. None means no slurmdbd.
+    accounting: AccountingSetup | None = None  # None means that slurmdbd does not run.
     lua: str = "5.4"  # The Lua version for command stubs.
     max_wait: float = 60  # The longest that one step may take, in seconds.
     stop_if_controller_dies: bool = False

@@ -17,7 +17,7 @@ from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT, User
 from workbench.util.problems import BadInput
 from workbench.verify.installation import SlurmInstallation
 from workbench.verify.real import configuration
-from workbench.verify.real.accounting import loading_commands, project_database
+from workbench.verify.real.accounting import accounting_setup, project_database
 from workbench.verify.real.daemons import library_environment
 from workbench.verify.real.launcher import require_programs
 from workbench.verify.real.protocol import (
@@ -82,7 +82,7 @@ def build_request(
         _check_accounting(installation, version)
         content = adapter.slurmdbd_conf(slurm_user.name)
         files.append(FileEntry(f"{PROJECT_ROOT}/slurmdbd.conf", "file", content, 0o600, slurm_user.uid))
-        dump, accounting = loading_commands(database, plan.cluster_name)
+        dump, accounting = accounting_setup(database, plan.cluster_name)
         files.append(dump)
     logins = {
         key: LoginUser(
