@@ -20,7 +20,8 @@ from workbench.plugins.common.hook_results import describe_code, describe_lua_er
 from workbench.sim import SimThread
 from workbench.slurm.declarations import Hook
 from workbench.slurm.releases import Behaviour
-from workbench.trace.events import Cause
+from workbench.trace.events import Cause, ProblemFound
+from workbench.util.problems import Problem, RuleId
 
 BUSY = "BUSY"
 _ERROR = -1
@@ -84,7 +85,8 @@ class HookRunner:
         controller, output, results = self._controller, list[str](), list[BufferHookResult]()
         sim, scriptd_log = controller.sim, replace(controller.log, prefix="slurmscriptd: ")
         process = replace(controller.process, log=scriptd_log, pid=sim.new_pid())
-        if controller.release.has(Behaviour.BURST_BUFFER_CHILD_IS_NEW_PROGRAM):
+        is_new_program = controller.release.has(Behaviour.BURST_BUFFER_CHILD_IS_NEW_PROGRAM)
+        if is_new_program:
             process = replace(
                 process,
                 log=replace(controller.log, prefix="burst_buffer.lua: "),
@@ -107,12 +109,14 @@ class HookRunner:
             on_start(child)
         if self._lua.children.supervise(child, timeout_s):
             scriptd_log.error(f"run_command_poll_child: {hook.name} poll timeout @ {timeout_s * 1000} msec")
+            if not controller.release.has(Behaviour.BURST_BUFFER_TIMEOUT_ENDS_HOOK):
+                sim.record(ProblemFound(_uncertain_timeout(hook, job)))
             return BufferHookResult(_ERROR)
         if not results:
             return BufferHookResult(_ERROR, terminated=True)
         result = results[0]
         status = result.status % 256
-        if status or result.signal:
+        if is_new_program and (status or result.signal):
             scriptd_log.error(
                 f"_run_script: JobId={job.id if job else 0} {hook.name} exit status {status}:{result.signal}"
             )
@@ -137,6 +141,15 @@ class HookRunner:
                 reading += f" As an exit status, the code becomes {code % 256}."
             call.finish(0 if hook.state == "child" and code % 256 == 0 else code, reading)
         return BufferHookResult(code, response, call.id)
+
+
+def _uncertain_timeout(hook: Hook, job: Job | None) -> Problem:
+    change = Behaviour.BURST_BUFFER_TIMEOUT_ENDS_HOOK.value
+    message = (
+        f"{hook.name} timed out, and the workbench treats that as a failure. The real result may differ. "
+        f"Before Slurm {change.release}: {change.before}"
+    )
+    return Problem(RuleId.NOT_MODELLED, message, fix=change.fix, severity="note", job=job.id if job else None)
 
 
 def _read_results(call: HookCall, hook: Hook, log: Log) -> tuple[int, str, str]:

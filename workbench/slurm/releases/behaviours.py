@@ -288,6 +288,14 @@ class Behaviour(Enum):
         "Use `slurm.log_info` instead of `print`, and redirect the output of the commands that a hook runs.",
         _BUFFER,
     )
+    BURST_BUFFER_TIMEOUT_ENDS_HOOK = BehaviourChange(
+        "24.11",
+        "At a timeout, Slurm first ends only the command that the hook is running. If the hook then returns "
+        "success at once, the stage succeeds.",
+        "At a timeout, Slurm ends the hook, and the stage fails.",
+        "Check the result of each command, and return an error code if it failed.",
+        _BUFFER,
+    )
     DIRECTIVES_REPLACE_PERCENT_B = BehaviourChange(
         "24.11",
         "`%b` is not replaced in burst buffer directives.",

@@ -1,0 +1,14 @@
+# Recorded on Slurm 23.11.11 with Lua 5.4.
+title: What job_info holds, and what a failed stage-in says
+slurm: "23.11"
+steps:
+  - sleep: 2
+  - run: sbatch --parsable -J fails --exclusive job.sh
+    stdout: "1"
+  - sleep: 8
+  - log_has:
+      - "lua: T slurm: job_info_to_string=function SLURM_BB_BUSY=nil log_user=nil;"
+      - "lua: T job: job_id=1 shared=0 oversubscribe=nil exclusive=nil power_flags=0 show_flags=2;"
+      - "error: slurm_bb_data_in for JobId=1 failed."
+  - run: squeue -h -j 1 -o "%T %Q %r"
+    stdout: "PENDING 0 burst_buffer/lua: slurm_bb_data_in: no such file"
