@@ -78,9 +78,10 @@ class Accounting:
         return record.admin_level if record else "None"
 
     def find_qos(self, names: str | None) -> list[Qos]:
-        """Return those QOS of a comma-separated list that exist, with the highest priority first."""
-        found = (self.database.qos.get(name) for name in dict.fromkeys(split_commas((names or "").lower())))
-        return sorted(filter(None, found), key=lambda qos: -qos.priority)
+        """Return the QOS of a comma-separated list, highest priority first, or none if one is unknown."""
+        wanted, known = dict.fromkeys(split_commas((names or "").lower())), self.database.qos
+        found = [known[name] for name in wanted] if wanted.keys() <= known.keys() else []
+        return sorted(found, key=lambda qos: -qos.priority)
 
     def defaults(
         self, conf: SlurmConf, user: User, account: str | None, partition: str | None

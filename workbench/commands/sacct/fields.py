@@ -10,6 +10,7 @@ from workbench.cluster.model.step import Step
 from workbench.cluster.slurmctld.accounting.tres import allocated_tres, requested_tres
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.commands.output import record_values
+from workbench.project.accounting.database import NORMAL_QOS
 from workbench.project.accounting.settings import STANDARD_TRES, format_memory, format_tres
 from workbench.slurm.constants import INFINITE
 from workbench.slurm.states import JobState
@@ -99,7 +100,9 @@ class JobRow(Struct, frozen=True):
 
 
 def _job_exit_code(job: Job) -> str:
-    """Slurm records no exit code for a job that it has ended itself."""
+    """A cancelled job has the code 0:0, and one that failed before it started has 1:0."""
+    if job.state == JobState.FAILED and job.allocation is None:
+        return "1:0"
     return record_values.exit_code(job.exit_status if job.state == JobState.FAILED else 0)
 
 
@@ -153,7 +156,7 @@ JOB_VALUES: dict[str, Callable[[JobRow], object]] = {
     "NTasks": lambda _: None,
     "Partition": lambda row: record_values.partition_of(row.job),
     "Priority": lambda row: row.job.priority,
-    "QOS": lambda row: row.job.qos,
+    "QOS": lambda row: row.job.qos or ("Unknown" if row.job.request.qos else NORMAL_QOS),
     "ReqCPUS": lambda row: row.requested["cpu"],
     "ReqMem": lambda row: format_memory(row.requested["mem"]),
     "ReqNodes": lambda row: row.requested["node"],

@@ -1,5 +1,7 @@
 """Parses the conditions of a sacctmgr command, and selects the records that satisfy them."""
 
+from collections.abc import Iterable
+
 from workbench.commands.invocation import CommandInvocation
 from workbench.project.accounting.database import AccountingDatabase, Association
 from workbench.project.accounting.settings import match_keyword
@@ -18,14 +20,19 @@ _KEYS = {
 _OPTIONS = """where/5 WithAssoc/5>withassoc WOPLimits/4>woplimits WOLimits/3>wolimits Tree/4>tree
     WithSubAccounts/5>withsubaccounts OnlyDefaults/2>onlydefaults"""
 # Slurm accepts these conditions and options, but they are not simulated.
-_UNMODELLED = """Ids/1 Associations/2 WCKeys/2 DefaultWCKey/8 Flags/2 PreemptMode/8 WithDeleted/5 WOPInfo/4
-    WithCoordinators/5 WithRawQOSLevel/5 WithFed/5"""
+_UNMODELLED_KEYS = "Ids/1 Associations/2 WCKeys/2 DefaultWCKey/8 Flags/2 PreemptMode/8"
+_UNMODELLED_OPTIONS = "WithDeleted/5 WOPInfo/4 WithCoordinators/5 WithRawQOSLevel/5 WithFed/5"
 
 
 def split_setting(word: str) -> tuple[str, str]:
     """Split `KEY=VALUE`, and remove the quotes around the value. A word without `=` has an empty key."""
     key, equals, value = word.partition("=")
     return (key, value.strip("\"'")) if equals else ("", word.strip("\"'"))
+
+
+def _in_database_order(names: Iterable[str]) -> list[str]:
+    """Sort names as MariaDB does. It compares them in upper case, which puts `_` after the letters."""
+    return sorted(names, key=str.upper)
 
 
 class Conditions:
@@ -39,17 +46,15 @@ class Conditions:
         for key, value in map(split_setting, words):
             if not key and (option := match_keyword(value, _OPTIONS)):
                 self.options.add(option)
-            elif not key and (entity == "association" or value.lower().startswith(("with", "wop"))):
-                if entity == "association" or match_keyword(value, _UNMODELLED):
-                    command.fail_not_modelled(value)
-                self._add(entity, value)
+            elif not key and (entity == "association" or match_keyword(value, _UNMODELLED_OPTIONS)):
+                command.fail_not_modelled(value)
             elif not key:
                 self._add(entity, value)
             elif name := match_keyword(key, _KEYS[entity]):
                 self._add(name, value)
             elif match_keyword(key, "Format/1"):
                 self.format += split_commas(value)
-            elif match_keyword(key, _UNMODELLED):
+            elif match_keyword(key, _UNMODELLED_KEYS):
                 command.fail_not_modelled(f"where {key}=")
             else:
                 command.abort(f" Unknown condition: {key}={value}")
@@ -66,7 +71,7 @@ class Conditions:
         return not names.isdisjoint(self.values)
 
     def users(self, database: AccountingDatabase) -> list[str]:
-        return sorted(
+        return _in_database_order(
             user.name
             for user in database.users.values()
             if self.accepts("user", user.name)
@@ -75,7 +80,7 @@ class Conditions:
         )
 
     def accounts(self, database: AccountingDatabase) -> list[str]:
-        return sorted(
+        return _in_database_order(
             account.name
             for account in database.accounts.values()
             if self.accepts("account", account.name)
@@ -84,11 +89,13 @@ class Conditions:
         )
 
     def qos(self, database: AccountingDatabase) -> list[str]:
-        return [
+        """Return the selected QOS in the order of creation, or sorted if they were selected by name."""
+        names = [
             qos.name
             for qos in database.qos.values()
             if self.accepts("qos", qos.name) and self.accepts("description", qos.description)
         ]
+        return _in_database_order(names) if "qos" in self.values else names
 
     def associations(self, database: AccountingDatabase) -> list[Association]:
         if not self.accepts("cluster", self._cluster):

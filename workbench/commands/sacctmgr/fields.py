@@ -13,19 +13,19 @@ class ShownField(Struct, frozen=True):
     width: int
 
 
-# Each line has a field's name, its width, its heading (with `_` for a space) and the keywords that select it,
+# Each line has a field's name, its width, its heading (with `~` for a space) and the keywords that select it,
 # each with the length of its shortest abbreviation. The first match wins.
 _TABLE = """
     Account 10 Account Account/3 Acct/4
     AdminLevel 9 Admin AdminLevel/2
     Cluster 10 Cluster Clusters/2
-    Coordinator 20 Coord_Accounts Coordinators/3
+    Coordinator 20 Coord~Accounts Coordinators/3
     Comment 20 Comment Comment/3
     ControlHost 15 ControlHost ControlHost/8
     ControlPort 12 ControlPort ControlPort/8
-    DefaultAccount 10 Def_Acct DefaultAccount/8
-    DefaultQOS 9 Def_QOS DefaultQOS/8
-    DefaultWCKey 10 Def_WCKey DefaultWCKey/8
+    DefaultAccount 10 Def~Acct DefaultAccount/8
+    DefaultQOS 9 Def~QOS DefaultQOS/8
+    DefaultWCKey 10 Def~WCKey DefaultWCKey/8
     Description 20 Descr Description/3
     Flags 20 Flags Flags/2
     GraceTime 10 GraceTime GraceTime/3
@@ -79,7 +79,7 @@ _TABLE = """
     PreemptExemptTime 19 PreemptExemptTime PreemptExemptTime/8
     Priority 10 Priority Priority/3
     QOS 20 QOS QOSLevel/3
-    QOSRaw 10 QOSRAW QOSRAWLevel/4
+    QOSRaw 10 QOS_RAW QOSRAWLevel/4
     RPC 5 RPC RPC/1
     Fairshare 9 Share Share/1 FairShare/2
     TRES 20 TRES TRES/2
@@ -116,5 +116,5 @@ ASSOCIATION_FORMATS = {
 def find_field(word: str) -> ShownField | None:
     for name, width, heading, keywords in _ROWS:
         if match_keyword(word, keywords):
-            return ShownField(name, heading.replace("_", " "), int(width))
+            return ShownField(name, heading.replace("~", " "), int(width))
     return None

@@ -93,7 +93,7 @@ def _association_row(command: CommandInvocation, conditions: Conditions, associa
         "Fairshare": association.other.get("Fairshare") or "1",
     }
     if "wolimits" in conditions.options:
-        return _Row(values | {"Fairshare": ""})
+        return _Row(values)
     if "woplimits" in conditions.options:
         own = {"QOS": format_own_qos(association).replace("+", ""), "DefaultQOS": association.default_qos}
         return _Row(association.other | values | own, association.limits)

@@ -62,7 +62,7 @@ class Transaction:
             if name in ("QOS", "DefaultQOS"):
                 self._check_qos_names(name, value)
             try:
-                apply_setting(record, key, value if name == "Comment" else value.lower())
+                apply_setting(record, key, value.lower())
             except InvalidSetting as error:
                 self._report_invalid(error, f"{key}={value}")
         if isinstance(record, Association | Qos):

@@ -161,9 +161,9 @@ class AccountingDatabase:
     def sorted_associations(self) -> list[Association]:
         """Return the associations in sacctmgr's order: each account, its users, and then its sub-accounts."""
 
-        def position(association: Association) -> list[str]:
+        def position(association: Association) -> str:
             accounts = [level.account for level in self.lineage(association) if not level.user]
             user = [f"0-{association.user}", association.partition] if association.user else []
-            return [*reversed(accounts), *user]
+            return "".join(f"{name}/" for name in (*reversed(accounts), *user) if name)
 
         return sorted(self.associations.values(), key=position)

@@ -18,7 +18,7 @@ from workbench.util.text import decode_text_file
 ACCOUNTING_FILE = "accounting.cfg"
 _LINE = re.compile(r"(QOS|Cluster|Parent|Account|User)\s*-\s*(.+)", re.IGNORECASE)
 # A quoted value ends at the first matching quote before a colon, because sacctmgr escapes nothing.
-_ITEM = re.compile(r"""\s*(?:([A-Za-z]+[+-]?)\s*=\s*)?(?:(['"])(.*?)\2|([^:'"]*?))\s*(?::|$)""")
+_ITEM = re.compile(r"""\s*+(?:([A-Za-z]++[+-]?)\s*+=\s*+)?+(?:(['"])(.*?)\2|([^:'"]*+))\s*+(?::|$)""")
 # sacctmgr dump writes these, but they do not affect the simulation.
 _IGNORED_KEYS = ("classification", "flags", "id")
 
@@ -89,7 +89,7 @@ def _split_items(text: str) -> Iterator[tuple[str, str]]:
         if not found:
             raise BadInput("A quote on this line is not closed.", fix="Put quotes around the whole value.")
         if found[1] or found[3] or found[4]:
-            yield found[1] or "", found[3] or found[4] or ""
+            yield found[1] or "", found[3] or (found[4] or "").rstrip()
         position = found.end()
 
 
