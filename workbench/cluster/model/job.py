@@ -115,6 +115,7 @@ class Job(Struct, eq=False):
     description: str = ""  # Printed in place of the reason.
     too_few_nodes: bool = False  # Copied from the most recent `Veto`.
     estimated_nodes: int = 0  # The node count that the test at submission selected. It is 0 for a held job.
+    last_tested_partition: str = ""  # It is set only if that test left the job in its last partition.
     priority: int = 1
     priority_is_fixed: bool = False  # The priority was set directly, so slurmctld does not recompute it.
     restarts: int = 0
@@ -188,6 +189,12 @@ class Job(Struct, eq=False):
     @property
     def partitions(self) -> list[str]:
         return (self.request.partition or "").split(",")
+
+    @property
+    def current_partition(self) -> str:
+        """The one of a pending job's partitions whose limits and nodes Slurm uses to describe it."""
+        names = self.partitions
+        return self.last_tested_partition if self.last_tested_partition in names else names[0]
 
     @property
     def label(self) -> str:

@@ -144,6 +144,7 @@ class NodeLayout(Struct, frozen=True):
     threads_per_core: int | None = None
     ntasks_per_socket: int | None = None
     ntasks_per_core: int | None = None
+    ntasks_per_tres: int | None = None
 
 
 class ResourceRequirements(Struct, frozen=True):

@@ -11,6 +11,7 @@ from workbench.cluster.model.request import JobRequest, ResourceRequirements, Sl
 from workbench.cluster.slurmctld import field_checks, lifecycle, partition_checks
 from workbench.cluster.slurmctld.accounting import associations, submit_limits
 from workbench.cluster.slurmctld.controller import Controller
+from workbench.cluster.slurmctld.features import check_batch_features
 from workbench.cluster.slurmctld.job_arrays import parse_array
 from workbench.cluster.slurmctld.memory_limits import memory_is_given, requested_memory
 from workbench.cluster.slurmctld.priority import next_priority
@@ -134,6 +135,7 @@ def create_job(
     job = Job(controller.next_job_id, request, user, sluid, sluid, controller.now, needs, licenses)
     controller.next_job_id += 1  # A job that fails one of the later checks uses up its id.
     job.dependency = dependencies.normalise_dependency(controller, request.dependency)
+    check_batch_features(request)
     _check_reservation(controller, request, user)
     job.begin_time = request.begin_time or 0
     job.priority = _initial_priority(controller, request)

@@ -49,10 +49,7 @@ def _names(expression: str) -> list[str]:
 
 
 def check_features(request: JobRequest, conf: SlurmConf, nodes: NodeTable) -> None:
-    """Check --constraint, --prefer and --batch, and replace their commas with `&`. Raises SlurmError."""
-    batch_names = re.findall("[^&|]+", request.text("batch_features") or "")
-    if batch_names and not (request.features or request.text("prefer")):
-        raise SlurmError("ESLURM_BATCH_CONSTRAINT")
+    """Check --constraint and --prefer, and replace their commas with `&`. Raises SlurmError."""
     for field, error, skip_option in (
         ("features", "ESLURM_INVALID_FEATURE", "ignore_constraint_validation"),
         ("prefer", "ESLURM_INVALID_PREFER", "ignore_prefer_validation"),
@@ -66,8 +63,14 @@ def check_features(request: JobRequest, conf: SlurmConf, nodes: NodeTable) -> No
             must_exist and not all(_nodes_of(name, nodes) for name in names)
         ):
             raise SlurmError(error)
-        if not set(batch_names) <= set(names):
-            raise SlurmError("ESLURM_BATCH_CONSTRAINT")
+
+
+def check_batch_features(request: JobRequest) -> None:
+    """Check that --batch names only features of --constraint and --prefer. Raises SlurmError."""
+    batch_names = set(re.findall("[^&|]+", request.text("batch_features") or ""))
+    expressions = list(filter(None, (request.features, request.text("prefer")))) or [""]
+    if not all(batch_names <= set(_names(expression)) for expression in expressions):
+        raise SlurmError("ESLURM_BATCH_CONSTRAINT")
 
 
 def _nodes_of(text: str, nodes: NodeTable, bracket_nodes: int = -1) -> int:

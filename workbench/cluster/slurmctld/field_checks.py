@@ -9,6 +9,7 @@ from workbench.cluster.slurmctld.features import check_features
 from workbench.cluster.slurmctld.requirements import is_arbitrary, named_nodes, requested_gres
 from workbench.project.settings import SlurmConf
 from workbench.slurm.hostlist import compress, expand, node_sort_key
+from workbench.slurm.job_flags import JobFlag
 from workbench.slurm.tres import InvalidTres, TresItem, is_valid_binding, is_valid_frequency, tres_items
 from workbench.util.text import split_commas
 
@@ -27,9 +28,6 @@ _MAX_LENGTHS = {
 _DEFAULT_MAX_SCRIPT_SIZE = 4 * 2**20
 _DEFAULT_MAX_SWITCH_WAIT_S = 300
 _ALWAYS_TRACKED_TRES = ("cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages")
-EXTERNAL_JOB = 1 << 24
-_ONE_TASK_PER_SHARING = 1 << 38
-_EXPEDITED_REQUEUE = 1 << 45
 
 
 def _scheduler_number(conf: SlurmConf, name: str, default: int) -> int:
@@ -62,7 +60,7 @@ def check_site_options(conf: SlurmConf, request: JobRequest) -> None:
         request.set(name, (request.text(name) or "").lower() or None)
     if (request.text("wckey") or "").startswith("*"):
         raise SlurmError("ESLURM_INVALID_WCKEY")
-    if request.has_flag(_EXPEDITED_REQUEUE) and "enable_expedited_requeue" not in conf.options(
+    if request.has_flag(JobFlag.EXPEDITED_REQUEUE) and "enable_expedited_requeue" not in conf.options(
         "SlurmctldParameters"
     ):
         raise SlurmError("ESLURM_NOT_SUPPORTED")
@@ -88,7 +86,7 @@ def derive_counts(controller: Controller, request: JobRequest) -> None:
 
 def check_job_description(conf: SlurmConf, request: JobRequest) -> None:
     """Check that the job has what it needs to run. Slurm does this after it has checked the partitions."""
-    if request.has_flag(EXTERNAL_JOB) and request.script:
+    if request.has_flag(JobFlag.EXTERNAL_JOB) and request.script:
         raise SlurmError("ESLURM_INVALID_EXTERNAL_JOB")
     if not (request.work_dir or request.text("container") or request.text("container_id")):
         raise SlurmError("ESLURM_MISSING_WORK_DIR")
@@ -113,7 +111,7 @@ def check_sampling_interval(conf: SlurmConf, request: JobRequest) -> None:
 def check_tres(conf: SlurmConf, request: JobRequest) -> None:
     """Check the GRES and other TRES of the request, and store the counts that they imply in it."""
     selection = conf.options("SelectTypeParameters")
-    if request.has_flag(_ONE_TASK_PER_SHARING) and "multiple_sharing_gres_pj" not in selection:
+    if request.has_flag(JobFlag.GRES_ONE_TASK_PER_SHARING) and "multiple_sharing_gres_pj" not in selection:
         raise SlurmError("ESLURM_INVALID_GRES")
     if conf.get("SelectType").lower().endswith("linear") and _needs_cons_tres(request):
         raise SlurmError("ESLURM_UNSUPPORTED_GRES")

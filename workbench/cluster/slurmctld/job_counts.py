@@ -3,6 +3,7 @@
 from workbench.cluster.model.job import Job, TresAmounts
 from workbench.cluster.model.node import Partition
 from workbench.cluster.slurmctld.controller import Controller
+from workbench.cluster.slurmctld.memory_limits import memory_is_given
 from workbench.slurm.job_flags import JobFlag
 
 
@@ -24,12 +25,12 @@ def node_range(controller: Controller, job: Job) -> tuple[int, int]:
     if job.allocation:
         return len(job.allocation.by_node), 0
     request, minimum, maximum = job.request, min_nodes(job), max_nodes(controller, job)
-    tasks, cpus_per_task = request.num_tasks or 0, request.cpus_per_task or 1
+    tasks, cpus_per_task = request.num_tasks or 0, job.requirements.cpus_per_task
     if job.estimated_nodes:
         return job.estimated_nodes, maximum
     if request.ntasks_per_node:
         return max(minimum, tasks // request.ntasks_per_node), maximum
-    partition = controller.partitions.get(job.partitions[0])
+    partition = controller.partitions.get(job.current_partition)
     # There cannot be more nodes than tasks, so most jobs do not need this search for the largest node.
     nodes = controller.nodes.members(partition.mask) if partition and tasks > minimum else ()
     node_cpus = max((node.conf.cpus for node in nodes), default=1)
@@ -59,10 +60,14 @@ def requested_amounts(controller: Controller, job: Job) -> TresAmounts:
     """Return the amounts in the job's `ReqTRES`."""
     if job.updated_amounts:
         return job.updated_amounts
-    needs, nodes = job.requirements, min_nodes(job)
-    if needs.memory_per_node is None:
-        return TresAmounts(needs.min_cpus, needs.memory_per_cpu * needs.min_cpus, nodes)
+    needs, request, nodes = job.requirements, job.request, min_nodes(job)
+    # MaxMemPerCPU can give the job more CPUs and less memory for each, but the request counts here.
+    cpus = needs.min_cpus if request.min_cpus is None else request.min_cpus
     partition = controller.partitions.get(job.partitions[0])
-    return TresAmounts(
-        needs.min_cpus, total_memory(controller, partition, needs.memory_per_node, nodes), nodes
-    )
+    if (gres_memory := sum(gres.memory * gres.total for gres in needs.gres)) and not memory_is_given(request):
+        memory = gres_memory
+    elif needs.memory_per_node is None:
+        memory = (request.min_mem_per_cpu or needs.memory_per_cpu) * cpus
+    else:
+        memory = total_memory(controller, partition, needs.memory_per_node, nodes)
+    return TresAmounts(cpus, memory, nodes)

@@ -25,8 +25,6 @@ from workbench.slurm.hostlist import BadHostlist, expand
 from workbench.slurm.job_flags import JobFlag
 from workbench.util.text import split_commas
 
-_USE_MIN_NODES = 1 << 9
-
 
 def requirements_of(
     request: JobRequest, conf: SlurmConf, partition: PartitionConf, nodes: NodeTable
@@ -45,7 +43,8 @@ def requirements_of(
     needs = ResourceRequirements(
         min_nodes=min_nodes,
         max_nodes=request.max_nodes or default_max_nodes,
-        prefers_max_nodes=(bool(request.max_nodes) or spreads) and not request.has_flag(_USE_MIN_NODES),
+        prefers_max_nodes=(bool(request.max_nodes) or spreads)
+        and not request.has_flag(JobFlag.USE_MIN_NODES),
         min_cpus=min_nodes if request.min_cpus is None else request.min_cpus,
         tasks=tasks,
         tasks_per_node=per_node,

@@ -34,7 +34,7 @@ def array_tasks(job: Job) -> str:
 
 def time_limit(controller: Controller, job: Job) -> int:
     """Return the job's time limit in minutes, which defaults to its partition's maximum."""
-    partition = controller.partitions.get(job.partitions[0])
+    partition = controller.partitions.get(job.current_partition)
     default = partition.conf.max_minutes if partition else INFINITE
     return default if job.time_limit is None else job.time_limit
 

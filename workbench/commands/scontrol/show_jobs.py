@@ -204,10 +204,12 @@ def _sharing(controller: Controller, job: Job) -> str:
 def _request_lines(controller: Controller, job: Job) -> list[str]:
     request, needs, other = job.request, job.requirements, job.request.other
     if request.text("mem_per_tres"):
-        memory_kind = "TRES"
+        memory_kind, memory = "TRES", next((gres.memory for gres in needs.gres if gres.memory), 0)
+    elif needs.memory_per_node is None:
+        memory_kind, memory = "CPU", needs.memory_per_cpu
     else:
-        memory_kind = "CPU" if needs.memory_per_node is None else "Node"
-    memory = needs.memory_per_cpu if needs.memory_per_node is None else needs.memory_per_node
+        memory_kind, memory = "Node", needs.memory_per_node
+    delay_boot = request.number("delay_boot") or 0
     comments = {
         "AdminComment": request.admin_comment,
         "SystemComment": job.system_comment or None,
@@ -222,7 +224,8 @@ def _request_lines(controller: Controller, job: Job) -> list[str]:
     return [
         f"MinCPUsNode={needs.cpus_per_node} MinMemory{memory_kind}={format_size(memory)} "
         f"MinTmpDiskNode={format_size(request.number('pn_min_tmp_disk') or 0)}",
-        f"Features={or_null(request.features)} DelayBoot={format_seconds(request.number('delay_boot') or 0)}",
+        f"Features={or_null(request.features)} "
+        f"DelayBoot={'UNLIMITED' if delay_boot == INFINITE else format_seconds(delay_boot)}",
         _if_set("ClusterFeatures", other.get("cluster_features")),
         _if_set("Prefer", job.state == JobState.PENDING and other.get("prefer")),
         _if_set("Reservation", request.reservation),

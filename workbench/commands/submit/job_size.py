@@ -118,7 +118,7 @@ def _estimate_tasks(
     else:
         layout = [values[name] for name in NODE_LAYOUT_OPTIONS if name in values]
         implied = len(layout) == len(NODE_LAYOUT_OPTIONS) if is_srun else bool(layout)
-        tasks = max(min_nodes, 1) * (math.prod(layout) if implied else 1)
+        tasks = max(min_nodes, command.name == "sbatch") * (math.prod(layout) if implied else 1)
     if implied:
         values["ntasks"] = tasks
     return tasks

@@ -20,7 +20,7 @@ def job_info(controller: Controller, job: Job, expected_start: int = 0) -> Proxy
 
     `expected_start` is the start time that the scheduler sets for a pending job while it stages its buffer.
     """
-    partition = controller.partitions.get(job.partitions[0])
+    partition = controller.partitions.get(job.current_partition)
     minutes = job.time_limit or (partition.conf.max_minutes if partition else INFINITE)
     has_priority = job.id in controller.jobs or job.request.priority is not None
     values = {

@@ -34,7 +34,8 @@ _BATCH_ONLY = "job_submit/lua: {}: job_desc->environment only accessible for bat
 def to_unsigned(number: float, bits: int) -> int:
     """Convert a double to an unsigned integer as a C cast does on x86-64."""
     number = float(number)
-    fits = math.isfinite(number) and -(2**63) <= number < 2 ** (64 if bits == 64 else 63)
+    width = 31 if bits == 16 else 63  # The processor converts to a signed integer of 32 or 64 bits first.
+    fits = math.isfinite(number) and -(2**width) <= number < 2 ** (64 if bits == 64 else width)
     return int(number) % 2**bits if fits else 0
 
 

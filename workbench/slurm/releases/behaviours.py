@@ -373,6 +373,12 @@ class Behaviour(Enum):
         "The command refuses a `--segment` that does not divide the node count, so job_submit is not called.",
         "Request a multiple of the segment size.",
     )
+    ONE_NODE_JOB_COUNTS_GPUS_OF_ALL_NODES = BehaviourChange(
+        "26.05",
+        "Slurm rejects a job for one node whose `--gpus` exceeds the GPUs of every node.",
+        "Slurm accepts a job for one node if all nodes together have its `--gpus`, and it waits forever.",
+        "Reject such a job in job_submit.",
+    )
     UPDATE_SEGMENT_SIZE_IS_UNSET = BehaviourChange(
         "26.11",
         "In an update that does not change it, `job_desc.segment_size` is 0.",

@@ -11,9 +11,10 @@ from workbench.cluster.slurmctld.accounting.start_limits import veto_before_sele
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.features import feature_nodes
 from workbench.cluster.slurmctld.partition_checks import enforcement, partition_limit_reason
-from workbench.cluster.slurmctld.scheduling.node_capacity import hardware_shortage
+from workbench.cluster.slurmctld.scheduling.node_capacity import hardware_shortage, node_capacity
 from workbench.cluster.slurmctld.scheduling.node_selection import within_partition
 from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job, place_on_empty_cluster
+from workbench.slurm.releases import Behaviour
 from workbench.slurm.states import JobReason
 
 _NO_SUITABLE_NODES = "ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE"
@@ -51,7 +52,8 @@ def find_obstacle(controller: Controller, job: Job) -> Obstacle | None:
         limit = partition_limit_reason(controller, job.requirements, job.time_limit, partition)
         is_down = limit == JobReason.PARTITION_DOWN
         if limit and enforced == "all" and not is_down:
-            return beyond_limits
+            # Slurm still prints its message about the previous partition's nodes.
+            return replace(beyond_limits, message=outcomes[-1].message if outcomes and outcomes[-1] else "")
         if limit and (
             enforced == "any" or limit in (JobReason.PARTITION_CONFIG, JobReason.PARTITION_NODE_LIMIT)
         ):
@@ -64,6 +66,8 @@ def find_obstacle(controller: Controller, job: Job) -> Obstacle | None:
             return outcome
         if outcome is None and (enforced != "all" or _starts_now(controller, job, partition)):
             return None
+        if outcome is _HELD and enforced == "all":
+            job.last_tested_partition = partition.name
         outcomes.append(outcome)
     accepted = [outcome for outcome in outcomes if outcome is None or not outcome.rejects]
     return (accepted or outcomes or [beyond_limits])[-1]
@@ -98,9 +102,29 @@ def _test_partition(
     shares = place_on_empty_cluster(controller, job, needs, partition.mask & controller.nodes.in_service)
     outcome = None if shares else _NODES_DOWN
     if not (shares := shares or place_on_empty_cluster(controller, job, needs, partition.mask)):
-        return _NEVER_FITS
+        if not _fits_with_pooled_gres(controller, job, needs, partition):
+            return _NEVER_FITS
+        job.estimated_nodes = 1
+        return None
     job.estimated_nodes = len(shares)
     return outcome
+
+
+def _fits_with_pooled_gres(
+    controller: Controller, job: Job, needs: ResourceRequirements, partition: Partition
+) -> bool:
+    """Whether a job for one node passes Slurm's test only because that adds up the GRES of all nodes."""
+    if needs.max_nodes != 1 or not controller.release.has(Behaviour.ONE_NODE_JOB_COUNTS_GPUS_OF_ALL_NODES):
+        return False
+    totals = [0] * len(needs.gres)
+    one_of_each = replace(
+        needs, gres=tuple(replace(gres, per_job=min(gres.per_job, 1)) for gres in needs.gres)
+    )
+    for node in controller.nodes.members(partition.mask if any(gres.per_job for gres in needs.gres) else 0):
+        capacity = node_capacity(needs, node, empty=True)
+        if capacity and place_on_empty_cluster(controller, job, one_of_each, node.bit):
+            totals = [total + count for total, count in zip(totals, capacity.gres, strict=True)]
+    return any(totals) and all(total >= gres.per_job for total, gres in zip(totals, needs.gres, strict=True))
 
 
 def _check_hardware(

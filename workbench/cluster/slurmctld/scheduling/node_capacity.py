@@ -58,20 +58,70 @@ def node_capacity(needs: ResourceRequirements, node: Node, empty: bool) -> NodeC
         return None
     memory = conf.memory_mb - (0 if empty else node.memory_used)
     cpus = _usable_cpus(needs, conf, conf.cpus - (0 if empty else node.cpus_used))
+    if cpus < needs.cpus_per_node:
+        return None
     if not any(gres.memory for gres in needs.gres):
         cpus = _cpus_with_memory(needs, conf, cpus, memory)
-    tasks = cpus // needs.cpus_per_task
-    gres_counts = []
-    for gres in needs.gres:
-        count = _usable_gres(gres, node, cpus, memory, empty)
-        if count < max(gres.per_node, 1):
-            return None
-        tasks = min(tasks, count // gres.per_task) if gres.per_task else tasks
-        gres_counts.append(gres.per_node or count)
-    fewest_tasks = 1 if needs.overcommit else needs.tasks_per_node or 1
-    if cpus < needs.cpus_per_node or tasks < max(fewest_tasks, needs.arbitrary_tasks.get(conf.name, 0)):
+    gres_counts = [_usable_gres(gres, node, cpus, memory, empty) for gres in needs.gres]
+    tasks, fewest_tasks = cpus // needs.cpus_per_task, _fewest_tasks(needs)
+    if tasks < max(1 if needs.overcommit else fewest_tasks, needs.arbitrary_tasks.get(conf.name, 0)):
         return None
-    return NodeCapacity(node, cpus, min(tasks, needs.tasks_per_node or tasks), tuple(gres_counts))
+    if not needs.gres:
+        return NodeCapacity(node, cpus, min(tasks, needs.tasks_per_node or tasks), ())
+    return _capacity_with_gres(needs, NodeCapacity(node, cpus, tasks, tuple(gres_counts)))
+
+
+def _fewest_tasks(needs: ResourceRequirements) -> int:
+    """Return the number of tasks for which a node must have room. Slurm uses the first option that is set."""
+    layout, tasks = needs.layout, needs.tasks or 1
+    for count in (needs.tasks_per_node, layout.ntasks_per_socket, layout.ntasks_per_core):
+        if count and count != _UNLIMITED:
+            return count
+    if layout.ntasks_per_tres:
+        return (
+            max(1, tasks // needs.min_nodes) if needs.min_nodes == needs.max_nodes else layout.ntasks_per_tres
+        )
+    return tasks if needs.max_nodes == 1 else 1
+
+
+def _capacity_with_gres(needs: ResourceRequirements, capacity: NodeCapacity) -> NodeCapacity | None:
+    """Limit the tasks by the node's GRES, and then the CPUs by those tasks."""
+    most_tasks, fewest_tasks = needs.tasks or _UNLIMITED, _fewest_tasks(needs)
+    tasks = min(
+        most_tasks if needs.overcommit else capacity.tasks, most_tasks, needs.tasks_per_node or most_tasks
+    )
+    counts, gres_cpus = [], 0
+    for gres, available in zip(needs.gres, capacity.gres, strict=True):
+        # Each of the job's other nodes needs one of its GRES.
+        count = gres.per_node or min(
+            available, gres.per_job - needs.min_nodes + 1 if gres.per_job else available
+        )
+        if not 0 < count <= available:
+            return None
+        counts.append(count)
+        gres_cpus = max(gres_cpus, count * gres.cpus)
+        if cpus := count * (gres.cpus or _cpus_of_tasks_per_gres(needs, gres)):
+            if cpus < max(fewest_tasks * needs.cpus_per_task, needs.cpus_per_node):
+                tasks = fewest_tasks if gres.cpus else max(tasks, fewest_tasks)
+            elif gres.cpus:
+                tasks = min(tasks, cpus // needs.cpus_per_task)
+        if gres.per_task:
+            tasks = min(tasks, count // gres.per_task)
+        if needs.layout.ntasks_per_tres and gres.name == "gpu":
+            tasks = min(tasks, count * needs.layout.ntasks_per_tres)
+    tasks -= tasks % fewest_tasks
+    cpus = min(capacity.cpus, max(tasks * needs.cpus_per_task, gres_cpus))
+    if cpus < needs.cpus_per_node and cpus <= needs.min_cpus and any(gres.per_job for gres in needs.gres):
+        return None
+    return NodeCapacity(capacity.node, cpus, tasks, tuple(counts)) if tasks else None
+
+
+def _cpus_of_tasks_per_gres(needs: ResourceRequirements, gres: GresCounts) -> int:
+    """Return the CPUs for each GRES if the tasks have several CPUs and these divide evenly, or 0."""
+    tasks, per_task = needs.tasks or 0, needs.cpus_per_task
+    if per_task == 1 or not tasks or not gres.per_job or max(tasks, gres.per_job) % min(tasks, gres.per_job):
+        return 0
+    return 0 if tasks * per_task % gres.per_job else tasks * per_task // gres.per_job
 
 
 def _usable_cpus(needs: ResourceRequirements, node: NodeConf, free_cpus: int) -> int:
@@ -85,7 +135,7 @@ def _usable_cpus(needs: ResourceRequirements, node: NodeConf, free_cpus: int) ->
         cpus = min(cpus, tasks * needs.cpus_per_task)
     if needs.tasks_per_node and not needs.exclusive and not needs.gres:
         cpus = min(cpus, needs.tasks_per_node * needs.cpus_per_task)
-    return cpus
+    return cpus if needs.gres else cpus - cpus % needs.cpus_per_task
 
 
 def _cpus_with_memory(needs: ResourceRequirements, node: NodeConf, cpus: int, free_memory: int) -> int:
@@ -94,7 +144,9 @@ def _cpus_with_memory(needs: ResourceRequirements, node: NodeConf, cpus: int, fr
     if needs.memory_per_node is not None:
         return cpus if (needs.memory_per_node or node.memory_mb) <= free_memory else 0
     affordable = free_memory // needs.memory_per_cpu
-    return 0 if needs.exclusive and affordable < cpus else min(cpus, affordable)
+    if affordable >= cpus:
+        return cpus
+    return 0 if needs.exclusive else affordable - affordable % needs.cpus_per_task
 
 
 def _usable_gres(gres: GresCounts, node: Node, cpus: int, free_memory: int, empty: bool) -> int:

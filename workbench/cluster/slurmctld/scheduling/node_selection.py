@@ -86,9 +86,9 @@ class _NodeSelector:
             needs.min_nodes, -(-tasks // per_node) if per_node and needs.max_nodes != 1 else 0
         )
         self._max_nodes = min(needs.max_nodes or INFINITE, INFINITE if per_node else tasks or INFINITE)
-        gres_for_job = any(gres.per_job for gres in needs.gres)
+        takes_fewest = any(gres.per_job for gres in needs.gres) or needs.features.counts
         self._wanted_nodes = (
-            self._max_nodes if needs.prefers_max_nodes and not gres_for_job else self._min_nodes
+            self._max_nodes if needs.prefers_max_nodes and not takes_fewest else self._min_nodes
         )
 
     def choose(self, candidates: int) -> list[NodeCapacity] | None:

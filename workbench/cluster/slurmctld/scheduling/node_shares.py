@@ -74,7 +74,8 @@ def _share(
         used_cpus = cores * (needs.layout.threads_per_core or cpus_per_core(node.conf))
     gres: Counter[str] = Counter()
     gres_memory = 0
-    for request, count in zip(needs.gres, gres_counts, strict=True):
+    for request, requested in zip(needs.gres, gres_counts, strict=True):
+        count = node.gres_total(request.key) if needs.exclusive else requested
         gres.update(dict.fromkeys((request.key, request.name), count))  # "gpu:a100" also counts as "gpu".
         gres_memory += request.memory * count
     if needs.memory_per_node is None:
@@ -82,5 +83,9 @@ def _share(
     else:
         memory = needs.memory_per_node or node.conf.memory_mb
     return NodeAllocation(
-        node, tasks, cpus, (gres_memory or memory) if needs.counts_memory else 0, dict(gres)
+        node,
+        tasks,
+        cpus,
+        min(gres_memory or memory, node.conf.memory_mb) if needs.counts_memory else 0,
+        dict(gres),
     )

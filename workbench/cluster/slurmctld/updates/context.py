@@ -43,7 +43,9 @@ class JobUpdate(Struct):
     def partition(self) -> Partition | None:
         """The partition whose limits apply: the allocated one, or else the first one that the job names."""
         allocation = self.job.allocation if self.job.active else None
-        return self.controller.partitions.get(allocation.partition if allocation else self.job.partitions[0])
+        return self.controller.partitions.get(
+            allocation.partition if allocation else self.job.current_partition
+        )
 
     def require_pending(self) -> None:
         if not self.pending:
