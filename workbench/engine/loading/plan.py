@@ -52,7 +52,6 @@ class RunPlan:
             self.scenario = self._with_default_steps()
         self._check_steps()
         conf = read_conf(setup.files)
-        self.qos_priorities = {name: qos.priority for name, qos in self.scenario.qos.items()}
         self.accounting = InitialAccounting(setup.files, self.scenario, conf)
         self.cluster_name = conf.get("ClusterName", "cluster") if conf else "cluster"
         scripts = [script for files in self._file_versions() for script in configured_scripts(files)]

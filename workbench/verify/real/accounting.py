@@ -1,23 +1,18 @@
 """Prepares the commands that enter a project's accounts and QOS in the real cluster's database."""
 
+from workbench.cluster.model.accounting import uses_slurmdbd
 from workbench.engine.loading.plan import RunPlan, read_conf
 from workbench.project.accounting.database import NORMAL_QOS, AccountingDatabase
-from workbench.project.accounting.dump_file import (
-    ACCOUNTING_FILE,
-    format_accounting_file,
-    read_accounting_file,
-)
+from workbench.project.accounting.dump_file import ACCOUNTING_FILE, format_accounting_file
 from workbench.project.accounting.settings import format_flags, format_limit
 from workbench.verify.real.protocol import RUNTIME_FOLDER, AccountingSetup, FileEntry
 
 
 def project_database(plan: RunPlan) -> AccountingDatabase | None:
     """Return the records that slurmdbd must have, or None if the project does not need slurmdbd."""
-    conf = read_conf(plan.setup.files)
-    database = read_accounting_file(plan.setup.files.get(ACCOUNTING_FILE, b""))
-    database.add_scenario_records(plan.scenario.users, plan.qos_priorities)
+    conf, database = read_conf(plan.setup.files), plan.accounting.new_state().database
     has_records = database.has_accounts or database.qos != AccountingDatabase().qos
-    return database if conf and (has_records or "slurmdbd" in conf.get("AccountingStorageType")) else None
+    return database if conf and (has_records or uses_slurmdbd(conf)) else None
 
 
 def accounting_setup(database: AccountingDatabase, cluster: str) -> tuple[FileEntry, AccountingSetup]:

@@ -53,7 +53,13 @@ def main() -> None:
         if scenario and request.installation:
             StubServer(scenario.stubs, request.installation.prefix, lua_runtime).start()
         _reply(_answer(request, scenario))
-    except (ClusterFailure, OSError, subprocess.SubprocessError) as error:
+    except PermissionError as error:
+        _reply(
+            ClusterReply(error=f"{error.filename} cannot be used. Make Slurm's files readable by everyone.")
+        )
+    except OSError as error:
+        _reply(ClusterReply(error=f"{error.filename or 'A system call failed'}: {error.strerror}."))
+    except (ClusterFailure, subprocess.SubprocessError) as error:
         _reply(ClusterReply(error=str(error)))
 
 
