@@ -5,7 +5,7 @@ from itertools import accumulate
 import pytest
 
 from tests.engine.projects import project
-from tests.support import events_of, failures, simulate_project
+from tests.support import events_of, failures, log_of, simulate_project
 from workbench.engine import run_limits
 from workbench.lua.scripts import script
 from workbench.trace.events import CallEnded, StateClosed, StateOpened, StepChanged
@@ -51,3 +51,17 @@ def test_cancelling_a_wide_step_ends_its_sleeping_tasks_at_once():
 def test_maintenance_and_new_days_count_as_progress(monkeypatch, seconds, maintenance_s):
     monkeypatch.setattr(run_limits, "MAX_WORK", 4_000)
     assert failures(run(f"steps:\n  - sleep: {seconds}\n", maintenance_s=maintenance_s)) == []
+
+
+def test_nodes_see_all_of_many_layers_and_the_payload_of_the_prerun():
+    layers = ", ".join(f"{{layer_name: l{n}, nodes: [n{n}], count: 1}}" for n in range(1, 41))
+    resources = f"{(RESOURCES % 0).partition('  layers')[0]}  layers: [{layers}]\n"
+    lua = """
+        function hres_controller_job_prerun(_, _, prep) return 0, "r-" .. #prep.layers end
+        function hres_node_job_prolog(prep)
+            slurm.log_info("%s %s", prep.payload, prep.layers[40].nodes)
+            return 0
+        end
+    """
+    trace = simulate_project(project(lua, SUBMIT) | {"slurm.conf": CONF, "resources.yaml": resources})
+    assert log_of(trace).count("lua: r-40 n40") == 40

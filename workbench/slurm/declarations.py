@@ -127,7 +127,10 @@ class PluginDeclaration(Struct, frozen=True, omit_defaults=True, cache_hash=True
             raise BadInput(message, file, fix="Select a release that has it.")
 
     def hook_named(self, name: str) -> Hook | None:
-        return next((hook for hook in self.hooks if hook.name == name), None)
+        for hook in self.hooks:
+            if hook.name == name:
+                return hook
+        return None
 
 
 @cache

@@ -44,7 +44,9 @@ def test_a_replaced_project_file_has_a_later_mtime_on_every_host():
     for number in (1, 2):
         harness.machines.replace_project_file("hres.lua", b"new")
         trees = [harness.machines.files(host) for host in ("n1", f"unseen{number}")]
-        facts = {(tree.read("/etc/slurm/hres.lua"), tree.mtime("/etc/slurm/hres.lua")) for tree in trees}
+        facts = {
+            (tree.read("/etc/slurm/hres.lua"), tree.stat("/etc/slurm/hres.lua").modified) for tree in trees
+        }
         assert facts == {(b"new", EPOCH + number)}
 
 

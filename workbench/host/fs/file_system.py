@@ -127,14 +127,15 @@ class FileSystem(Struct):
     def real_path(self, path: str) -> str:
         return path_of(self.locate(path)[0])
 
-    def mtime(self, path: str) -> int:
-        return self.stat(path).modified
-
     def read(self, path: str) -> bytes:
         node = self.require(path, READ, "read")
         if node.kind == "folder":
             raise failure("EISDIR")
         return b"" if node.kind == "device" else bytes(node.content)
+
+    def read_found(self, path: str, node: Inode) -> bytes:
+        """The same as `read`, but faster, for a path that `stat` has just resolved to `node`."""
+        return bytes(node.content) if node.kind == "file" and not self.checker else self.read(path)
 
     def list_folder(self, path: str) -> list[str]:
         if self.stat(path).kind != "folder":

@@ -98,7 +98,7 @@ end
 local REUSABLE = {
     ["prelude/errors"] = true, ["prelude/key_order"] = true, ["prelude/iteration"] = true,
     ["prelude/current_line"] = true, ["prelude/global_modules"] = true, ["prelude/sort"] = true,
-    ["prelude/stack"] = true, ["prelude/tracked_tables"] = true,
+    ["prelude/stack"] = true, ["prelude/tracked_tables"] = true, ["prelude/flat_tables"] = true,
 }
 local api = {}
 local chunks, reusable, modules = {}, { ["prelude/core"] = api }, {}
@@ -322,7 +322,16 @@ function api.run(budget, call, body, ...)
     return end_run(protected(body, ...))
 end
 
-function api.begin_state(new_gateway, state_id)
+-- Python's answers for the fields of the `slurm` table, by plugin kind. They are the same in every state, unless
+-- the plugin adds fields of its own. Such a state has no `plugin_kind`.
+local slurm_fields = {}
+
+function api.begin_state(new_gateway, state_id, plugin_kind)
+    core.known_slurm_fields = false
+    if plugin_kind then
+        slurm_fields[plugin_kind] = slurm_fields[plugin_kind] or {}
+        core.known_slurm_fields = slurm_fields[plugin_kind]
+    end
     gateway, core.state_id, core.default_environment = new_gateway, state_id, false
     break_lines, break_thresholds, hits, several_chunks, to_track = {}, NO_LINES, nil, false, 0
     update_thresholds()
@@ -355,7 +364,9 @@ end
 
 local last_bytecode, last_script, last_had_weak_tables
 
+-- Without `bytecode`, this returns the same script as the last time.
 function api.load_script(bytecode, source)
+    bytecode = bytecode or last_bytecode
     main_source = source
     core.import("prelude/globals")
     if bytecode ~= last_bytecode or last_had_weak_tables then

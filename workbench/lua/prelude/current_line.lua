@@ -7,7 +7,7 @@ local current_line = {}
 function current_line.find()
     for depth = #core.coroutines, 0, -1 do
         local thread = core.coroutines[depth]
-        for level = 0, 200 do
+        for level = thread and 0 or 3, 200 do -- On this thread, the first levels are those of this call.
             local info
             if thread then
                 info = getinfo(thread, level, "l")

@@ -106,11 +106,16 @@ function globals.look_up(name)
     return value, nil
 end
 
--- Takes names separated by spaces, and returns those that are not functions stored in _G itself.
-function globals.missing_functions(names)
-    return (string.gsub(names, "%S+", function(name)
-        return type(get(name)) == "function" and ""
-    end))
+-- Returns the names that are not functions stored in _G itself, separated by spaces.
+function globals.missing_functions(...)
+    local names, missing, is_tracked = { ... }, "", tracked.is_tracked(core.globals)
+    for index = 1, #names do
+        local name = names[index]
+        if type(is_tracked and rawget(direct, name) or get(name)) ~= "function" then
+            missing = missing .. " " .. name
+        end
+    end
+    return missing
 end
 
 function globals.remove_global(name)
@@ -141,6 +146,7 @@ function globals.definition(hook)
 end
 
 function globals.refresh_slurm(name)
+    core.known_slurm_fields = false
     if standard.slurm then
         core.refresh_slurm(name)
     end

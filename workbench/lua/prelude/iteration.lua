@@ -156,11 +156,8 @@ end
 -- Returns an iterator that is faster than `next` when a for loop calls it, and that falls back to `next`
 -- otherwise. This is a hot path.
 local function iterator(value, entries)
-    local keys, index, items = ordered_keys(entries), 0, entries
+    local keys, index, has_metatable = ordered_keys(entries), 0, getmetatable(entries) ~= nil
     local current = keys -- This initial value cannot be equal to any key.
-    if getmetatable(entries) then
-        items = setmetatable({}, { __index = function(_, key) return rawget(entries, key) end })
-    end
     return function(subject, key)
         if key ~= current and (key ~= nil or index > 0 or not rawequal(subject, value)) then
             return iteration.next(subject, key)
@@ -168,7 +165,12 @@ local function iterator(value, entries)
         repeat
             local position = index + 1
             key = keys[position]
-            local item = items[key]
+            local item
+            if has_metatable then
+                item = rawget(entries, key)
+            else
+                item = entries[key]
+            end
             index = position
             current = key
             if item ~= nil then

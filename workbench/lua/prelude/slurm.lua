@@ -61,7 +61,15 @@ local LOGGERS = {
 
 local function fetch(name)
     resolved[name] = true
-    local kind, value = core.python("slurm.get", name)
+    local known = core.known_slurm_fields
+    local answer = known and known[name]
+    if not answer then
+        answer = { core.python("slurm.get", name) }
+        if known and (answer[1] ~= "value" or answer[2] ~= nil) then
+            known[name] = answer
+        end
+    end
+    local kind, value = answer[1], answer[2]
     if kind == "python" then
         value = function(...)
             core.arguments = core.pack(...)

@@ -88,6 +88,30 @@ function tracked.new_record(data, path, call)
     return setmetatable({}, { __index = data, __newindex = on_field_assigned, [ENTRIES] = data })
 end
 
+-- Gives a record a field whose value `build` returns when the field is first read, or the record is first
+-- changed or listed.
+function tracked.add_lazy_field(record, key, build)
+    local outer = getmetatable(record)
+    local data = outer.__index
+    local inner = getmetatable(data)
+    local function complete()
+        rawset(data, key, build())
+        inner.__index, outer.__newindex, outer[ENTRIES] = on_missing_field, on_field_assigned, data
+        return data
+    end
+    function inner.__index(_, name)
+        if name == key then
+            return rawget(complete(), key)
+        end
+        on_missing_field(data, name)
+    end
+    function outer.__newindex(...)
+        complete()
+        on_field_assigned(...)
+    end
+    outer[ENTRIES], tracked.side_effect_free[inner.__index] = complete, true
+end
+
 local function check_key(key, event)
     if type(key) == "string" then
         return key

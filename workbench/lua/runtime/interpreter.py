@@ -3,6 +3,7 @@
 The prelude is the workbench's own Lua code, in the folder `prelude`, which builds the sandbox for a script.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ _BOOT = b"local core = ... return (loadstring or load)(core)(select(2, ...))"
 _TYPES = {type(None): "nil", bool: "boolean", int: "number", float: "number", bytes: "string"}
 _NO_CONVERSION = frozenset({type(None), bool, float, bytes})
 _UNDECLARED = Field("", "")
+_INDEX = re.compile(rb"\[\d+]")
 
 
 class PooledRuntime:
@@ -24,6 +26,7 @@ class PooledRuntime:
     def __init__(self, version: LuaVersion, seed: int, memory_mb: int) -> None:
         self.version = version
         self.lua = new_runtime(version)
+        self.last_bytecode = b""
         core, version_number = compile_prelude(version, b"prelude/core"), int(version.replace(".", ""))
         self.invoke: Callable[..., Any] = self.lua.execute(
             _BOOT, core, version_number, seed % 2**31, memory_mb * 1024
@@ -40,13 +43,21 @@ class LuaInterpreter:
         # `invoke(module, function, *arguments)` calls a function of the prelude.
         self.invoke = runtime.invoke
         self._runtime: PooledRuntime | None = runtime
-        self._table_from = runtime.lua.table_from
+        self.table_from = runtime.lua.table_from
 
     def close(self) -> PooledRuntime | None:
         """End the state. Return the runtime for reuse, unless the state may have changed it permanently."""
         runtime = self._runtime if self.invoke(b"prelude/core", b"end_state") else None
-        self._runtime, self.invoke, self._table_from = None, _raise_closed, _raise_closed
+        self._runtime, self.invoke, self.table_from = None, _raise_closed, _raise_closed
         return runtime
+
+    def load_script(self, bytecode: bytes, chunk_name: bytes) -> object:
+        """Return a script's top level as a function. Bytecode that the runtime has is not copied again."""
+        runtime = self._runtime
+        assert runtime
+        new_bytecode = None if bytecode == runtime.last_bytecode else bytecode
+        runtime.last_bytecode = bytecode
+        return self.invoke(b"prelude/core", b"load_script", new_bytecode, chunk_name)
 
     def type_of(self, value: object) -> str:
         if kind := _TYPES.get(type(value)):
@@ -71,8 +82,8 @@ class LuaInterpreter:
         if isinstance(value, dict):
             return self._push_dict(value, field, path, call)
         if isinstance(value, list | tuple):
-            inner = Field("", "", fields=field.fields, shape="record") if field.fields else _UNDECLARED
-            return self._table_from(
+            inner = item_field(field)
+            return self.table_from(
                 [self.push(item, inner, b"%b[%d]" % (path, i), call) for i, item in enumerate(value, 1)]
             )
         if isinstance(value, Proxy):
@@ -97,15 +108,15 @@ class LuaInterpreter:
             else:
                 inner_path = b"%b.%b" % (path, name if type(name) is bytes else b"%d" % key)
                 entries[name] = self.push(item, inner_field(field, key), inner_path, call)
-        table = self._table_from(entries)
+        table = self.table_from(entries)
         if not tracked:
             return table
-        self.fields[path] = field
+        self.fields[without_indexes(path)] = field
         return self.invoke(b"prelude/tracked_tables", b"new_record", table, path, call)
 
     def is_declared(self, path: bytes, name: bytes, writable: bool) -> bool:
         """Return whether Slurm provides a field such as "job.account", or with `writable`, reads it back."""
-        field = self.fields.get(path, _UNDECLARED)
+        field = self.fields.get(path) or self.fields.get(without_indexes(path), _UNDECLARED)
         if field.shape == "map":
             return field.writable or not writable
         key = decode(name[len(path) + 1 :])
@@ -125,10 +136,20 @@ class LuaInterpreter:
         return None if flat is None else unflatten(flat, size)
 
 
+def without_indexes(path: bytes) -> bytes:
+    """Return the path under which all items of a list have their declaration, such as "prep.layers[]"."""
+    return _INDEX.sub(b"[]", path) if b"[" in path else path
+
+
+def item_field(field: Field) -> Field:
+    """Return the declaration of any item of a list or a map."""
+    return Field("", "", fields=field.fields, shape="record") if field.fields else _UNDECLARED
+
+
 def inner_field(field: Field, key: object) -> Field:
     """Return the declaration of one entry of a table."""
     if field.shape == "map":
-        return Field("", "", fields=field.fields, shape="record") if field.fields else _UNDECLARED
+        return item_field(field)
     for inner in field.fields:
         if inner.name == key:
             return inner

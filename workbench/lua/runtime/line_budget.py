@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Literal, NoReturn
 
+from msgspec import Struct
+
 from workbench.sim import MILLISECOND, SECOND, Sim
 
 _LINES_PER_US = 10
@@ -35,33 +37,47 @@ class LoopLimits:
         self.log_limit_reached = False
 
 
-class LineBudget:
+class LineBudget(Struct, eq=False):
     """Decides when one call times out, skips time or hangs, from its lines and host calls alone.
 
     A debugger therefore changes none of these decisions. The time for the lines is charged in one piece, as
     soon as it could be observed. Until then no other thread runs.
     """
 
-    def __init__(
-        self, sim: Sim, limits: LoopLimits, deadline_us: int | None, hang: Callable[[str, bool], NoReturn]
-    ) -> None:
-        self.lines = 0
-        self.timed_out = False
-        self.skip_reason = ""  # If the time until the deadline was skipped, this says why.
-        self.line_limit = False  # This is set if the reason was that the call ran too many lines.
-        self.slowdown_us = 0  # This is the part of a what-if slowdown that has not been applied yet.
-        self._sim = sim
-        self.limits = limits
-        self._deadline_us = self._call_deadline_us = deadline_us
-        # Once instructions are counted, this is the count at which Slurm next checks the deadline.
-        self._instruction_limit = 0
-        self._hang = hang
-        self._interval = min(_CHARGE_LINES, limits.configured) if deadline_us is None else _DEADLINE_LINES
-        self._next_check_line = self._interval
-        self._started_us = sim.now_us
-        self._host_call_work = self._waits = self._skipped_us = 0
-        self._charged = self._host_call_at = self._timed_out_at = 0  # These are line counts.
-        self._polled_at = self._waited_at = self._skipped_at = 0  # These are amounts of work.
+    _sim: Sim
+    limits: LoopLimits
+    _call_deadline_us: int | None
+    _hang: Callable[[str, bool], NoReturn]
+    lines: int = 0
+    timed_out: bool = False
+    skip_reason: str = ""  # If the time until the deadline was skipped, this says why.
+    line_limit: bool = False  # This is set if the reason was that the call ran too many lines.
+    slowdown_us: int = 0  # This is the part of a what-if slowdown that has not been applied yet.
+    _deadline_us: int | None = None  # The call's deadline, unless the running coroutine does not have it.
+    _instruction_limit: int = (
+        0  # Once instructions are counted, Slurm next checks the deadline at this count.
+    )
+    _started_us: int = 0
+    _skipped_us: int = 0
+    _waits: int = 0
+    # These are line counts.
+    _interval: int = 0
+    _next_check_line: int = 0
+    _charged: int = 0
+    _host_call_at: int = 0
+    _timed_out_at: int = 0
+    # These are amounts of work.
+    _host_call_work: int = 0
+    _polled_at: int = 0
+    _waited_at: int = 0
+    _skipped_at: int = 0
+
+    def __post_init__(self) -> None:
+        self._deadline_us, self._started_us = self._call_deadline_us, self._sim.now_us
+        interval = (
+            min(_CHARGE_LINES, self.limits.configured) if self._deadline_us is None else _DEADLINE_LINES
+        )
+        self._interval = self._next_check_line = interval
 
     def count(self, lines: int) -> None:
         self.lines += lines
@@ -137,7 +153,8 @@ class LineBudget:
         """Let the time pass for the remaining lines and for `base_us`. With None, they take no time."""
         if base_us is not None:
             self._charge(base_us)
-        self._apply_slowdown()
+        if self.slowdown_us:
+            self._apply_slowdown()
 
     def _apply_slowdown(self) -> bool:
         slowed = self.slowdown_us > 0

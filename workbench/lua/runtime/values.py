@@ -65,6 +65,16 @@ class Proxy(Struct, frozen=True, eq=False):
         )
 
 
+class LargeRecord(Struct, frozen=True, eq=False):
+    """A record argument that many calls receive, and that has one large field of strings and integers.
+
+    That field is only built in Lua if the script uses it. The entries must never change.
+    """
+
+    entries: dict[str, object]
+    lazy_field: str
+
+
 class LuaValue(Struct, frozen=True):
     """A value from a script, with the conversions that Lua's C API applies when Slurm reads it."""
 
@@ -85,7 +95,7 @@ class LuaValue(Struct, frozen=True):
         raw = self.raw
         if isinstance(raw, bytes):
             raw = self.reader.to_number(raw)
-        return raw if isinstance(raw, int | float) and not isinstance(raw, bool) else None
+        return raw if type(raw) is float or type(raw) is int else None
 
     @property
     def integer(self) -> int:

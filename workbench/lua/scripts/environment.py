@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from workbench.host.shell.runner import Shell
 from workbench.lua.runtime.breakpoints import BreakpointTable
 from workbench.lua.runtime.coverage import LineCoverage
+from workbench.lua.runtime.flat_tables import ArgumentCache
 from workbench.lua.runtime.interpreter import PooledRuntime
 from workbench.lua.runtime.line_budget import LoopLimits
 from workbench.lua.runtime.source_map import SourceMap
@@ -40,6 +41,7 @@ class LuaEnvironment:
         self.coverage = LineCoverage(self.source_map, self.states, version, machines.project_files)
         self.children = ChildSupervisor(sim, self.place)
         self.snapshot_cache: dict[object, Value] = {}
+        self.arguments = ArgumentCache()
         self.observed_at_top_level: set[object] = set()
         # The keys are a script's path and a hook's name.
         self.loop_limits: dict[tuple[str, str], LoopLimits] = defaultdict(

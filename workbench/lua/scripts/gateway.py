@@ -66,7 +66,8 @@ class Gateway:
             write_log=config.write_log,
             output_limit_mb=lua.limits.output_mb,
         )
-        interpreter.invoke(b"prelude/core", b"begin_state", self._dispatch, state_id)
+        plugin_kind = None if config.extras else config.declaration.kind.encode()
+        interpreter.invoke(b"prelude/core", b"begin_state", self._dispatch, state_id, plugin_kind)
 
     def place(self) -> Place | None:
         return self.state.place()

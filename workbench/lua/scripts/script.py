@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cached_property, partial
 
 from workbench.host.errors import is_failure
 from workbench.host.process import LOG_LEVELS, Log, Process
@@ -72,10 +72,14 @@ class LuaScript:
         self.failed_stage = ""
         self.failure: LuaFailure | None = None
         self.missing_functions: Sequence[str] = ()
-        self._required = [name for name in required if lua.release.has_name("hook", name)]
+        absent_hooks = lua.release.missing_names("hook")
+        self._required = [name for name in required if name not in absent_hooks] if absent_hooks else required
         self._logs_failures = logs_failures
         self._loaded_mtime = 0
-        self._loading = Lock(lua.sim, "the loading of a script")
+
+    @cached_property
+    def _loading(self) -> Lock:
+        return Lock(self.lua.sim, "the loading of a script")
 
     def load(self) -> LuaState | None:
         """Return the script's persistent state. If the file has changed, try to reload it first."""
@@ -116,7 +120,8 @@ class LuaScript:
         files, log = self.lua.machines.files(self.process.host, self.process.user), self.process.log
         self.failed_stage, self.failure, self.missing_functions = "", None, ()
         try:
-            mtime = files.mtime(self.path)
+            node = files.stat(self.path)
+            mtime = node.modified
             if previous and mtime <= previous_mtime:
                 if log.level in _LEVELS_THAT_LOG_LOADS:
                     skipping = f"slurm_lua_loadscript: skipping loading Lua script: {self.path}"
@@ -130,7 +135,7 @@ class LuaScript:
         if log.level in _LEVELS_THAT_LOG_LOADS:
             log.write("debug3", f"slurm_lua_loadscript: {self.label}: loading Lua script: {self.path}")
         try:
-            source = files.read(self.path)
+            source = files.read_found(self.path, node)
         except OSError as error:
             # Lua opens the file itself, so Slurm logs this in the same way as a syntax error.
             verb = "read" if is_failure(error, "EISDIR") else "open"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain, repeat
 from typing import NoReturn
 
 from msgspec.structs import replace
@@ -32,6 +33,7 @@ from workbench.trace.events import (
 )
 
 _LOAD_US, _CALL_US = 800, 50
+_DEADLOCK = "it waits for a command that must call this same script, which is a deadlock"
 _UNDECLARED = Field("", "")
 
 
@@ -51,7 +53,7 @@ class LuaState:
         self.id = sim.next_id("state")
         self.alive = True  # This is false once it is closed, or its process has died during a call.
         self._close_requested = False  # `close` was called during a call.
-        self._idle = Condition(sim, "a Lua state")
+        self._idle: Condition | None = None  # It is created when a second thread has to wait for the state.
         self._gateway = Gateway(lua, config, self.id)
         self._handle = self._gateway.state
         self.interpreter = self._handle.interpreter
@@ -69,7 +71,7 @@ class LuaState:
 
     def run_top_level(self, bytecode: bytes) -> PcallResult:
         chunk_name = b"@" + encode(self._config.path)
-        body = self.interpreter.invoke(b"prelude/core", b"load_script", bytecode, chunk_name)
+        body = self.interpreter.load_script(bytecode, chunk_name)
         if self._config.print_logs:
             self.interpreter.invoke(b"prelude/globals", b"print_to_log")
         for name in self._lua.release.missing_names("global"):
@@ -98,16 +100,20 @@ class LuaState:
         return not self._not_stored_as_functions([name])
 
     def _not_stored_as_functions(self, names: Sequence[str]) -> list[str]:
-        missing = self.interpreter.invoke(b"prelude/globals", b"missing_functions", " ".join(names).encode())
+        missing = self.interpreter.invoke(b"prelude/globals", b"missing_functions", *map(str.encode, names))
         return str(missing.decode()).split()
 
     def _look_up(self, name: str) -> object:
         value, read = self.interpreter.invoke(b"prelude/globals", b"look_up", name.encode())
         return self._run_unprotected(f"Slurm's look-up of {name}", None, read) if read else value
 
+    def _wait_until_idle(self) -> None:
+        self._idle = self._idle or Condition(self._sim, "a Lua state")
+        self._idle.wait_until(lambda: self._handle.activity is None)
+
     def _run_unprotected(self, activity: str, call: int | None, read: object) -> object:
         """Run a table read that Slurm makes outside any protected call, where an error makes Lua panic."""
-        self._idle.wait_until(lambda: self._handle.activity is None)
+        self._wait_until_idle()
         result = self._run(activity, read, base_us=0)
         self._die_if_exited(result, activity, call)
         if result.failure:
@@ -161,7 +167,9 @@ class LuaState:
     ) -> HookCall:
         """Call a hook. The caller must read the results and then call `HookCall.finish`.
 
-        Arguments may be None, bool, int, float, str, bytes, lists, dicts (with str or int keys) and proxies.
+        Arguments may be None, bool, int, float, str, bytes, lists, dicts (with str or int keys), proxies
+        and `LargeRecord`s.
+
         `results` is the number of results that Slurm asks for, or None for all of them. `timeout_s` is the
         timeout that Slurm's count hook enforces; `ChildSupervisor` handles timeouts that kill the process.
         `keep_below` is the index of an argument that Slurm also keeps on the stack, below the function, to
@@ -169,16 +177,18 @@ class LuaState:
         """
         sim, config = self._sim, self._config
         interpreter, snapshots = self.interpreter, self._handle.snapshots
-        if self._handle.activity in self._lua.activities.get(sim.current, ()):
-            self._gateway.hang("it waits for a command that must call this same script, which is a deadlock")
-        self._idle.wait_until(lambda: self._handle.activity is None)
+        if self._handle.activity:
+            if self._handle.activity in self._lua.activities.get(sim.current, ()):
+                self._gateway.hang(_DEADLOCK)
+            self._wait_until_idle()
         name, hook = name or hook.name, config.declaration.hook_named(hook.name) or hook
         body, thread, call = self._look_up(name), sim.current, sim.next_id("call")
-        params = [*hook.params, *[_UNDECLARED] * (len(args) - len(hook.params))]
         source, line = interpreter.invoke(b"prelude/globals", b"definition", body)
-        pushed = [interpreter.push(a, p, p.name.encode(), call) for a, p in zip(args, params, strict=False)]
-        stack = [snapshots.describe(arg, param.name) for arg, param in zip(args, params, strict=False)]
-        stack.insert(0, snapshots.function(name) if source else snapshots.describe(body, name))
+        pushed, stack = [], [snapshots.function(name) if source else snapshots.describe(body, name)]
+        for argument, param in zip(args, chain(hook.params, repeat(_UNDECLARED)), strict=False):
+            value, snapshot = self._lua.arguments.push(interpreter, snapshots, argument, param, call)
+            pushed.append(value)
+            stack.append(snapshot)
         if keep_below is not None:
             stack.insert(0, stack[keep_below + 1])
         defined_at = self._lua.source_map.place_of(source, line) if source else None
@@ -275,7 +285,8 @@ class LuaState:
             activities.pop()
             if not activities:
                 del lua.activities[thread]
-            self._idle.notify()
+            if self._idle:
+                self._idle.notify()
             if self._close_requested and not self.alive:
                 self.close(killed=True)
         place = lua.source_map.place_of(source, line) if source and line else None

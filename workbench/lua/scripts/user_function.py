@@ -30,7 +30,7 @@ class UserFunction:
         self._path = script.path
         self._state = Gateway(script.lua, script.config, state_id=0).state
         self._state.debugger_mode = "read-only"
-        results = self._apply(self._state.interpreter.invoke(b"prelude/core", b"load_script", code, b""), ())
+        results = self._apply(self._state.interpreter.load_script(code, b""), ())
         if not results or results[0].type != "function":
             raise UserFunctionError(f"{script.path}: the file must return a function")
         self._function = results[0].raw

@@ -5,11 +5,13 @@ from msgspec import Struct
 from workbench.cluster.model.job import Allocation
 from workbench.cluster.model.licenses import LicenseCharge
 from workbench.cluster.model.resources import Resource
+from workbench.lua.runtime.values import LargeRecord
 from workbench.lua.scripts.call import CallSite
 from workbench.plugins.hres.default_project import BUILT_IN_SCRIPT
 from workbench.project.settings import PROJECT_ROOT
 
 Table = dict[str, object]
+_MANY_LAYERS = 16
 
 
 class ResourcePrep(Struct, eq=False):
@@ -20,12 +22,26 @@ class ResourcePrep(Struct, eq=False):
     config: dict[str, str]
     payload: bytes | None = None
     async_running: bool = False
+    _record: LargeRecord | None = None
 
     @property
     def name(self) -> str:
         return self.charge.demand.name
 
-    def table(self) -> Table:
+    def table(self) -> Table | LargeRecord:
+        if len(self.charge.layers) < _MANY_LAYERS:
+            return self._entries()
+        # Every node gets all layers, so building them for each call would take quadratic time.
+        entries = self._record.entries if self._record else {}
+        is_current = (entries.get("payload"), entries.get("async_running")) == (
+            self.payload,
+            self.async_running,
+        )
+        if self._record is None or not is_current:
+            self._record = LargeRecord(self._entries(), lazy_field="layers")
+        return self._record
+
+    def _entries(self) -> Table:
         return {
             "name": self.name,
             "payload": self.payload,

@@ -113,6 +113,8 @@ class NodeHooks(Plugin):
 
 def _environment_proxy(env: dict[str, str]) -> Proxy:
     def get(name: str) -> str | None:
+        if "=" not in name:
+            return env.get(name)
         # Slurm matches the name against the start of each NAME=VALUE entry, so "A=b" finds "c" in "A=b=c".
         variable, prefix = name.partition("=")[0], f"{name}="
         entry = f"{variable}={env[variable]}" if variable in env else ""
