@@ -12,7 +12,7 @@ from msgspec import structs
 from workbench.debugger.stepping import command_has_exited
 from workbench.engine.simulation import RunState, Simulation
 from workbench.lua.inspector import LuaInspector, PauseInfo
-from workbench.trace.journal import Action, ForceResult, SlowCall
+from workbench.trace.journal import Action, ForceResult, HoldThread, SlowCall
 from workbench.util.problems import BadInput
 from workbench.worker.protocol import CallKey, KeptAction, Moment
 
@@ -54,6 +54,10 @@ class KeptActionQueue:
         calls = self._simulation.history.calls
         awaited = (self._call_ids.get(kept.moment.call) for kept in self._before_next_end())
         return any(call is not None and calls[call].outcome is None for call in awaited)
+
+    @property
+    def will_release_a_thread(self) -> bool:
+        return any(isinstance(kept.action, HoldThread) and not kept.action.held for kept in self.waiting)
 
     def pop_due(self) -> tuple[KeptAction, int] | None:
         """Return an action that is due and possible, with its time. Drop those that are not possible."""

@@ -271,7 +271,8 @@ class DebugSession:
         if self._speed_limit.speed > 0 or self._simulation.next_us <= self._remind_at_us:
             return None
         self._remind_at_us = self._simulation.next_us + _HELD_REMINDER_US
-        if self._simulation.has_pending_journal or not any(thread.held for thread in self._sim.threads):
+        may_be_released = self._simulation.has_pending_journal or self._kept.will_release_a_thread
+        if may_be_released or not any(thread.held for thread in self._sim.threads):
             return None
         return PauseReason("stuck", "A thread is held, and the other threads have nothing to do for now.")
 

@@ -159,3 +159,21 @@ def test_a_call_says_that_a_repeated_what_if_forced_its_result(user):
     assert "This run repeats what you entered earlier (1 action)." in user.notices
     user.click_row("jobs", "1 PENDING")
     assert "result forced by a what-if" in user.panel("call").heading.result.text()
+
+
+def test_actions_in_a_waiting_hook_and_after_a_command_repeat_exactly(user):
+    user.run_to_hook("async_prerun")
+    user.command("Hold or release", "Hold")
+    user.press("F5")
+    user.console("squeue")
+    user.command("Hold or release", "Release")
+    user.press("F5")
+    user.console("sbatch anneal.sh")
+    user.command("Restart the controller")
+    user.console("sleep 5")
+    user.command("Fail a node", "n1")
+    user.press("F5")
+    first = story(user)
+    assert len(own_rows(user)) == 7
+    user.press("Ctrl+F5")
+    assert story(user) == first
