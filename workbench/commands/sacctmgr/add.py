@@ -66,6 +66,7 @@ def _add_accounts(transaction: Transaction, words: list[str]) -> None:
     keys = "Names/1>name Accounts/1>name Acct/4>name Clusters/2>cluster Parent/2>parent"
     lists, settings = _parse(transaction, words, keys, Account, Association)
     given, template = Account("", ""), Association("")
+    has_settings = bool(settings or lists.keys() - {"name"})
     transaction.apply(given, settings)
     settings = [(key, value) for key, value in settings if not setting_name(Account, key)]
     transaction.apply(template, settings)
@@ -92,7 +93,9 @@ def _add_accounts(transaction: Transaction, words: list[str]) -> None:
     command.print(f"  Description     = {given.description or 'Account Name'}")
     command.print(f"  Organization    = {given.organization or 'Parent/Account Name'}")
     command.print(" Associations =", *transaction.describe(added))
-    command.print(*(skipped or [" Settings", *association_lines(template, parent)]))
+    if has_settings:
+        command.print(" Settings", *association_lines(template, parent))
+    command.print(*skipped)
 
 
 def _add_users(transaction: Transaction, words: list[str]) -> None:

@@ -7,7 +7,7 @@ from workbench.cluster.model.job import Job
 from workbench.cluster.model.node import Partition
 from workbench.cluster.model.request import ResourceRequirements
 from workbench.cluster.slurmctld.accounting.partition_access import with_qos_exemptions
-from workbench.cluster.slurmctld.accounting.start_limits import veto_before_selection
+from workbench.cluster.slurmctld.accounting.start_limits import veto_after_selection, veto_before_selection
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.features import feature_nodes
 from workbench.cluster.slurmctld.partition_checks import enforcement, partition_limit_reason
@@ -107,6 +107,8 @@ def _test_partition(
         job.estimated_nodes = 1
         return None
     job.estimated_nodes = len(shares)
+    if veto := veto_after_selection(controller, job, partition, []):
+        return Obstacle("ESLURM_ACCOUNTING_POLICY", False, veto.cause.text)
     return outcome
 
 
