@@ -64,10 +64,10 @@ class RecordingFilter(OptionFilterPlugin):
     def setup_defaults(self, options):
         return self._visit("setup_defaults", options)
 
-    def pre_submit(self, options):
+    def pre_submit(self, options, offset):
         return self._visit("pre_submit", options)
 
-    def post_submit(self, job_id, step_id):
+    def post_submit(self, offset, job_id, step_id):
         self.order.append(("post_submit", job_id, step_id))
 
 

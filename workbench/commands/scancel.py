@@ -97,6 +97,7 @@ def _filter_jobs(
     ]
     if selectors:
         return [selector for selector in selectors if any(map(selector.matches, jobs))]
+    jobs = [job for job in jobs if not (job.het_job_offset and job.components[0] in jobs)]
     return [_selector_for(job) for job in sorted(jobs, key=lambda job: job.state != JobState.PENDING)]
 
 

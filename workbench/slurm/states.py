@@ -96,6 +96,7 @@ class JobReason(StrEnum):
     PARTITION_CONFIG = "PartitionConfig"
     MAX_MEM_PER_LIMIT = "MaxMemPerLimit"
     OUT_OF_MEMORY = "OutOfMemory"
+    DEADLINE = "DeadLine"
     HRES_DISABLED = "HRESDisabled"
     QOS_NOT_ALLOWED = "QOSNotAllowed"
     ACCOUNT_NOT_ALLOWED = "AccountNotAllowed"

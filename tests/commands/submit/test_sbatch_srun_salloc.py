@@ -113,8 +113,8 @@ def test_an_option_that_is_not_simulated_is_reported_with_its_line(terminal_for)
         for problem in terminal.problems
     ]
     assert found == [
-        ("not-modelled", "sbatch --cpu-freq", None, None),
         ("not-modelled", "sbatch --switches", "a.sh", 3),
+        ("not-modelled", "sbatch --cpu-freq", None, None),
     ]
 
 

@@ -86,7 +86,7 @@ def test_slurm_reads_the_pool_and_capacity_from_the_directives(lines, logged):
         sleep(5),
         has("#BB_LUA 1 11 1|"),
         has("#BB_LUA 1 12 2|"),
-        count("T job_process", 1),
+        count("T job_process", 2),
         count("T job_teardown", 2),
         directives="#BB_LUA %A %a %b",
     ),

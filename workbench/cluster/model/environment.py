@@ -6,6 +6,12 @@ from workbench.cluster.model.job import Allocation
 from workbench.cluster.model.step import Step, Task
 from workbench.project.settings import PROJECT_ROOT, SlurmConf
 
+_PER_COMPONENT = (
+    "SLURM_JOB_ACCOUNT", "SLURM_JOB_CPUS_PER_NODE", "SLURM_JOB_ID", "SLURM_JOB_NAME", "SLURM_JOB_NODELIST",
+    "SLURM_JOB_NUM_NODES", "SLURM_JOB_PARTITION", "SLURM_JOB_QOS", "SLURM_MEM_PER_CPU", "SLURM_MEM_PER_NODE",
+    "SLURM_TASKS_PER_NODE",
+)  # fmt: skip
+
 
 def _format_counts(counts: list[int]) -> str:
     """Format counts as Slurm does, for example [4, 4, 2] as "4(x2),2"."""
@@ -13,7 +19,26 @@ def _format_counts(counts: list[int]) -> str:
     return ",".join(f"{count}(x{times})" if times > 1 else str(count) for count, times in runs)
 
 
+def component_variables(variables: dict[str, str], offset: int) -> dict[str, str]:
+    """Return the variables under the names that they have for one component of a heterogeneous job."""
+    return {
+        f"{name}_{word}_GROUP_{offset}": value
+        for name, value in variables.items()
+        for word in ("PACK", "HET")
+    }
+
+
 def job_variables(alloc: Allocation, conf: SlurmConf) -> dict[str, str]:
+    variables = _own_variables(alloc, conf)
+    components = alloc.job.components
+    for offset, job in enumerate(components):
+        own = _own_variables(job.allocation, conf) if job.allocation else {}
+        variables |= component_variables({name: own[name] for name in _PER_COMPONENT if name in own}, offset)
+        variables |= dict.fromkeys(("SLURM_PACK_SIZE", "SLURM_HET_SIZE"), str(len(components)))
+    return variables
+
+
+def _own_variables(alloc: Allocation, conf: SlurmConf) -> dict[str, str]:
     job, request = alloc.job, alloc.job.request
     in_array = job.array_task_id is not None
     values = {

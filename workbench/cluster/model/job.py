@@ -20,11 +20,12 @@ if TYPE_CHECKING:
 
 MAX_JOBS = 1_000_000
 YEAR_S = 365 * 24 * 3600
+_SPECIAL_EXIT_BIT = 0x1000
 _STILL_RUNNING = Cause("the job has not ended")
 
 
 class TresAmounts(Struct, frozen=True):
-    """The total CPUs, memory and nodes that a job requests."""
+    """The total CPUs, memory and nodes that a job requests or has been allocated."""
 
     cpus: int
     memory_mb: int
@@ -39,6 +40,7 @@ class NodeAllocation(Struct, eq=False):
     cpus: int
     memory_mb: int  # 0 if the scheduler does not track memory.
     gres: dict[str, int]
+    gpus: tuple[int, ...] = ()  # The indexes of its GPUs, once the job has started.
     prolog: str = ""  # Empty at first, then "running", then "done" or "failed".
     terminating: bool = False
     epilog_done: bool = False  # slurmctld has stopped waiting for the epilog.
@@ -61,6 +63,7 @@ class Allocation(Struct, eq=False):
     awaits_prologs: bool = False  # Prologs started at allocation are running. srun and salloc wait for them.
     ending: bool = False
     requeued: bool = False
+    node_failure_status: int | None = None  # Set if a node's failure requeued it, for the completion record.
     end_cause: Cause = _STILL_RUNNING
     held_by: set[str] = field(default_factory=set)  # Plugins that keep its nodes COMPLETING.
     steps: list[Step] = field(default_factory=list)
@@ -79,6 +82,10 @@ class Allocation(Struct, eq=False):
     @property
     def memory_mb(self) -> int:
         return sum(share.memory_mb for share in self.by_node.values())
+
+    @property
+    def amounts(self) -> TresAmounts:
+        return TresAmounts(self.cpus, self.memory_mb, len(self.by_node))
 
     @property
     def batch_host(self) -> str:
@@ -110,6 +117,7 @@ class Job(Struct, eq=False):
     completing: bool = False
     configuring: bool = False
     staging_out: bool = False
+    special_exit: bool = False  # It was requeued with State=SpecialExit, and has not been released.
     pending_preparations: int = 0  # Plugin threads that must end before the job launches or is rescheduled.
     reason: JobReason = JobReason.NONE
     description: str = ""  # Printed in place of the reason.
@@ -140,8 +148,10 @@ class Job(Struct, eq=False):
     system_comment: str = ""
     failed_node: str = ""
     dependency: DependencyList = NO_DEPENDENCIES
+    last_allocated: TresAmounts | None = None  # AllocTRES of a requeued job, until it starts again.
     updated_amounts: TresAmounts | None = None  # ReqTRES, which after an update can differ from the request.
-    het_job_id: int = 0
+    # For a heterogeneous job, all of its components. They share this list, and the first is the leader.
+    components: list[Job] = field(default_factory=list)
     array_job_id: int = 0
     array_task_id: int | None = None
     # The array tasks that have no record of their own yet.
@@ -168,6 +178,7 @@ class Job(Struct, eq=False):
             | JobState.CONFIGURING.number * self.configuring
             | JobState.COMPLETING.number * self.completing
             | JobState.STAGE_OUT.number * self.staging_out
+            | _SPECIAL_EXIT_BIT * self.special_exit
         )
 
     @property
@@ -197,8 +208,23 @@ class Job(Struct, eq=False):
         return self.last_tested_partition if self.last_tested_partition in names else names[0]
 
     @property
+    def het_job_id(self) -> int:
+        return self.components[0].id if self.components else 0
+
+    @property
+    def het_job_offset(self) -> int:
+        return self.components.index(self) if self.components else 0
+
+    @property
+    def led_jobs(self) -> list[Job]:
+        """The jobs that an action on this job affects: all components for a leader, and otherwise itself."""
+        return self.components if self.het_job_id == self.id else [self]
+
+    @property
     def label(self) -> str:
         """The job's name in Slurm's log, such as "JobId=7"."""
+        if self.components:
+            return f"JobId={self.het_job_id}+{self.het_job_offset}({self.id})"
         if self.array_task_id is None:
             return f"JobId={self.id}"
         return f"JobId={self.array_job_id}_{self.array_task_id}({self.id})"

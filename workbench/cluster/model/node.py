@@ -99,7 +99,7 @@ class NodeTable:
         def updated(mask: int, member: bool) -> int:
             return mask | node.bit if member else mask & ~node.bit
 
-        self.in_service = updated(self.in_service, not (node.drained or node.down))
+        self.in_service = updated(self.in_service, node.responds and not (node.drained or node.down))
         self.with_free_cpus = updated(
             self.with_free_cpus, node.cpus_used < node.conf.cpus and not node.completing
         )

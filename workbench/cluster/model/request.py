@@ -190,6 +190,7 @@ class StepRequest(Struct, frozen=True):
     memory_mb: int | None = None  # Per node.
     overcommit: bool = False
     gres: tuple[TresItem, ...] = ()
+    shared_id: str = ""  # In a step across a heterogeneous job, the id that its first part was given.
 
 
 class Reservation(Struct, frozen=True):

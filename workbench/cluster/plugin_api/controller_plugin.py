@@ -87,11 +87,21 @@ class Plugin(NodePlugin):
         """Check a well-formed license request, new or revalidated. Return a cause to reject it."""
         return None
 
+    def component_script(self, script: str, offset: int) -> str:
+        """Return the batch script to store for one component of a heterogeneous job."""
+        return script
+
     def check_request(self, request: JobRequest, user: User, messages: list[str]) -> None:
         """Called when a request has passed all other checks, but has no job id yet. May raise SlurmError."""
 
     def admit(self, job: Job, messages: list[str]) -> None:
         """Called just before a new job is queued. May raise SlurmError, and the job id is then not reused."""
+
+    def task_split_off(self, array: Job, task: Job, for_update: bool) -> None:
+        """Called when a pending task of an array has been given its own job record."""
+
+    def before_scheduling(self) -> None:
+        """Called at the start of each pass of the main scheduler."""
 
     def check_eligibility(self, job: Job) -> Veto | None:
         """Called when a scheduling pass reaches an eligible job, before nodes are selected."""

@@ -64,7 +64,9 @@ def _submit(
             return Submitted(job)
         for plugin in controller.plugins:
             plugin.admit(job, messages)
-        return Submitted(job, _queue_job(controller, job, messages))
+        obstacle = queue_job(controller, job, messages)
+        _start_scheduling(controller, job)
+        return Submitted(job, obstacle)
     except SlurmError:
         if request.script is not None and request.immediate and not test_only:
             raise SlurmError("ESLURM_CAN_NOT_START_IMMEDIATELY") from None
@@ -89,7 +91,7 @@ def validate_request(
     return array
 
 
-def _queue_job(controller: Controller, job: Job, messages: list[str]) -> Obstacle | None:
+def queue_job(controller: Controller, job: Job, messages: list[str]) -> Obstacle | None:
     """Add the job to the queue. If it can never run, it fails at once and SlurmError is raised."""
     obstacle = find_obstacle(controller, job)
     _enqueue(controller, job)
@@ -102,12 +104,15 @@ def _queue_job(controller: Controller, job: Job, messages: list[str]) -> Obstacl
             controller, job, JobState.FAILED, cause, JobReason.BAD_CONSTRAINTS, exit_status=1
         )
         raise SlurmError(obstacle.error)
+    return obstacle
+
+
+def _start_scheduling(controller: Controller, job: Job) -> None:
     if job.batch:
         controller.log.info(f"_slurm_rpc_submit_batch_job: {job.label} InitPrio={job.priority} usec=0")
         controller.queue.request_pass()
     else:
         scheduler.allocate_immediately(controller, job)
-    return obstacle
 
 
 def _check_privileges(request: JobRequest, messages: list[str]) -> None:

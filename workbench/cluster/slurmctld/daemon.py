@@ -15,6 +15,7 @@ from workbench.cluster.slurmctld.scheduling import scheduler
 from workbench.host.process import Log, Process
 from workbench.host.process_death import ProcessDied
 from workbench.project.conf.resources_yaml import read_resources, resource_notes
+from workbench.project.conf.retired_keys import check_keys
 from workbench.project.conf.slurm_conf import SLURM_CONF_FILE, read_slurm_conf
 from workbench.project.settings import CONTROLLER_HOST, ConfigRejected, SlurmConf
 from workbench.sim import MILLISECOND
@@ -201,6 +202,7 @@ def _configure(controller: Controller, cause: Cause) -> list[Node]:
     """Read and apply the configuration, and return the nodes that were removed from it."""
     sim, machines = controller.sim, controller.machines
     conf = replace(read_slurm_conf(machines.project_files), release=controller.release)
+    check_keys(machines.project_files, controller.release)
     resource_confs = read_resources(machines.project_files, conf)
     check_configuration(controller, conf)
     controller.conf = conf

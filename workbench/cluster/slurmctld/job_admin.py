@@ -1,5 +1,7 @@
 """Cancels, signals, requeues and suspends jobs. Each operation may raise SlurmError."""
 
+from collections.abc import Callable
+
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.slurmctld import lifecycle
@@ -21,6 +23,26 @@ def _check_owner(controller: Controller, job: Job, user: User) -> None:
 def cancel(controller: Controller, job: Job, user: User, hurry: bool = False) -> None:
     controller.log.info(f"_slurm_rpc_kill_job: REQUEST_KILL_JOB {job.label} uid {user.uid}")
     _check_owner(controller, job, user)
+    if job.components and "whole_hetjob" in controller.conf.options("SchedulerParameters"):
+        job = job.components[0]
+    if job.het_job_offset and job.state == JobState.PENDING:
+        raise SlurmError("ESLURM_NOT_WHOLE_HET_JOB")
+    _apply_to_components(job, lambda component: _cancel(controller, component, user, hurry))
+
+
+def _apply_to_components(job: Job, action: Callable[[Job], None]) -> None:
+    """Apply the action to a job, or to all components if it is a leader. Raise the last error."""
+    errors = []
+    for component in job.led_jobs:
+        try:
+            action(component)
+        except SlurmError as error:
+            errors.append(error)
+    if errors:
+        raise errors[-1]
+
+
+def _cancel(controller: Controller, job: Job, user: User, hurry: bool) -> None:
     for plugin in controller.plugins:
         plugin.cancelling(job, hurry)
     if not job.finished:
@@ -40,7 +62,8 @@ def signal_job(
         raise SlurmError("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
     steps = [
         step
-        for step in job.allocation.steps
+        for component in job.led_jobs
+        for step in (component.allocation.steps if component.allocation else ())
         if (step.id == step_id if step_id else step.numbered or (batch and step.id == "batch"))
     ]
     if step_id and not steps:
@@ -49,33 +72,52 @@ def signal_job(
         controller.slurmds.signal(step, signal, deadly=signal not in _NON_FATAL_SIGNALS)
 
 
-def requeue_job(controller: Controller, job: Job, user: User, hold: bool = False) -> None:
+def requeue_job(
+    controller: Controller, job: Job, user: User, hold: bool = False, special_exit: bool = False
+) -> None:
+    if job.het_job_offset:
+        raise SlurmError("ESLURM_NOT_HET_JOB_LEADER")
     _check_owner(controller, job, user)
-    if not job.batch:
-        raise SlurmError("ESLURM_BATCH_ONLY")
-    if not job.requeueable:
-        raise SlurmError("ESLURM_DISABLED")
-    if job.state == JobState.PENDING:
-        raise SlurmError("ESLURM_JOB_PENDING")
-    held = (JobReason.JOB_HELD_USER, "job requeued in held state") if hold else None
+    description = f"job requeued in {'held' if hold else 'special exit'} state"
+    held = (JobReason.JOB_HELD_USER, description) if hold or special_exit else None
     cause = controller.cause(f"{user.name} requeued the job")
-    lifecycle.requeue(controller, job, cause, hold=held, by_failure=False)
+
+    def requeue(component: Job) -> None:
+        if not component.request.requeue:
+            raise SlurmError("ESLURM_DISABLED")
+        if not component.batch:
+            raise SlurmError("ESLURM_BATCH_ONLY")
+        if component.state == JobState.PENDING:
+            raise SlurmError("ESLURM_JOB_PENDING")
+        component.special_exit = special_exit
+        lifecycle.requeue(controller, component, cause, hold=held, by_failure=False)
+
+    _apply_to_components(job, requeue)
 
 
 def suspend_job(controller: Controller, job: Job, user: User, suspend: bool = True) -> None:
-    if not controller.is_operator(user):
-        raise SlurmError("ESLURM_ACCESS_DENIED")
+    if job.het_job_offset:
+        raise SlurmError("ESLURM_NOT_WHOLE_HET_JOB")
+    _apply_to_components(job, lambda component: _suspend(controller, component, user, suspend))
+
+
+def _suspend(controller: Controller, job: Job, user: User, suspend: bool) -> None:
     alloc = job.allocation
     if alloc is None or not job.active:
         raise SlurmError("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
-    if suspend and (job.state != JobState.RUNNING or job.configuring):
-        raise SlurmError("ESLURM_JOB_NOT_RUNNING")
+    if not controller.is_operator(user):
+        raise SlurmError("ESLURM_ACCESS_DENIED")
+    if suspend and job.state == JobState.SUSPENDED:
+        return
     if not suspend and job.state != JobState.SUSPENDED:
         raise SlurmError("ESLURM_JOB_NOT_SUSPENDED")
+    if suspend and job.configuring:
+        raise SlurmError("ESLURM_JOB_NOT_RUNNING")
     if not suspend:
         paused_s = controller.now - job.suspend_time
         job.suspended_s += paused_s
         job.end_time = alloc.planned_end_time = job.end_time + paused_s
+    job.priority = 0 if suspend else job.priority or job.request.computed_priority
     job.state, job.suspend_time = JobState.SUSPENDED if suspend else JobState.RUNNING, controller.now
     lifecycle.adjust_suspended_cpus(controller, alloc, 1 if suspend else -1)
     controller.slurmds.suspend(alloc, suspend)

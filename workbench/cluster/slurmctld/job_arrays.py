@@ -33,7 +33,9 @@ def parse_array(controller: Controller, request: JobRequest) -> tuple[list[int],
     return sorted(tasks), int(limit[0]) if limit else 0
 
 
-def split_array(controller: Controller, job: Job, task_id: int | None = None) -> Job:
+def split_array(
+    controller: Controller, job: Job, task_id: int | None = None, for_update: bool = False
+) -> Job:
     """Create a job record for one task of a pending array. The last task keeps the array's job id."""
     task_id = job.array_tasks[0] if task_id is None else task_id
     job.array_tasks.remove(task_id)
@@ -57,4 +59,6 @@ def split_array(controller: Controller, job: Job, task_id: int | None = None) ->
     controller.record_job(
         task, controller.cause(f"the job was created for task {task_id} of job array {job.array_job_id}")
     )
+    for plugin in controller.plugins:
+        plugin.task_split_off(job, task, for_update)
     return task

@@ -56,6 +56,11 @@ def total_memory(controller: Controller, partition: Partition | None, per_node: 
     return (per_node or next((node.conf.memory_mb for node in members), 0)) * nodes
 
 
+def allocated_amounts(job: Job) -> TresAmounts | None:
+    """Return the amounts in the job's `AllocTRES`."""
+    return job.allocation.amounts if job.allocation else job.last_allocated
+
+
 def requested_amounts(controller: Controller, job: Job) -> TresAmounts:
     """Return the amounts in the job's `ReqTRES`."""
     if job.updated_amounts:

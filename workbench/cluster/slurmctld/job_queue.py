@@ -4,13 +4,16 @@ from bisect import bisect_left, insort
 
 from workbench.cluster.model.job import Job
 from workbench.sim import NEVER, SECOND, Condition, Sim
+from workbench.slurm.constants import INFINITE
 
 BATCH_DELAY_US = 3 * SECOND
 _TOP_PRIORITY = 0xFFFF_0000
 
 
-def _sort_key(job: Job) -> tuple[int, int]:
-    return -job.priority, job.id
+def _sort_key(job: Job) -> tuple[int, int, int]:
+    """The tasks of an array keep the array's place. The record with the array's id has its last tasks."""
+    task = INFINITE if job.id == job.array_job_id else job.array_task_id or 0
+    return -job.priority, job.array_job_id or job.id, task
 
 
 class JobQueue:

@@ -1,5 +1,6 @@
 """The lifecycle of a job in the controller, from its allocation to the release of its resources."""
 
+from workbench.cluster.model.gpu_devices import choose_gpus
 from workbench.cluster.model.job import Allocation, Job, NodeAllocation, limit_seconds
 from workbench.cluster.model.licenses import LicenseDemand
 from workbench.cluster.model.node import Partition
@@ -83,6 +84,7 @@ def adjust_node_usage(controller: Controller, alloc: Allocation, share: NodeAllo
     """Add the job's share to the node's usage (`sign` 1), or subtract it (`sign` -1)."""
     node = share.node
     if sign > 0:
+        share.gpus = choose_gpus(share) if "gpu" in share.gres else ()
         node.allocations[alloc] = None
     else:
         del node.allocations[alloc]
@@ -169,6 +171,12 @@ def prolog_done(
 
 
 def launch_failed(controller: Controller, job: Job, cause: Cause, hold: bool) -> None:
+    """Requeue or cancel a job that a node could not launch, with the other components if it has any."""
+    for component in [other for other in job.components if other.active] or [job]:
+        _count_launch_failure(controller, component, cause, hold)
+
+
+def _count_launch_failure(controller: Controller, job: Job, cause: Cause, hold: bool) -> None:
     job.launch_failures += 1
     forced = job.batch and "forcerequeueonfail" in controller.conf.options("PrologFlags")
     if not (job.requeueable or forced):
@@ -196,6 +204,7 @@ def batch_aborted(
     )
     controller.drain(share.node, "batch job complete failure", abort.cause)
     if not alloc.ending and job.requeueable:
+        alloc.node_failure_status = abort.code
         launch_failed(controller, job, abort.cause, hold=False)
     elif not alloc.ending:
         finish_job(controller, job, JobState.FAILED, abort.cause, JobReason.JOB_LAUNCH_FAILURE, exit_status=1)
@@ -210,7 +219,9 @@ def batch_missing(controller: Controller, alloc: Allocation, cause: Cause) -> No
         f"Batch {job.label} missing from batch node {alloc.batch_host} (not found BatchStartTime after "
         f"startup){', Requeuing job' * job.requeueable}"
     )
+    job.failed_node = alloc.batch_host
     if job.requeueable:
+        alloc.node_failure_status = 1
         requeue(controller, job, cause)
     else:
         finish_job(controller, job, JobState.NODE_FAIL, cause, JobReason.NODE_DOWN, exit_status=1)
@@ -218,9 +229,14 @@ def batch_missing(controller: Controller, alloc: Allocation, cause: Cause) -> No
 
 def complete(controller: Controller, alloc: Allocation, status: int) -> None:
     """Handle the end of the batch script, srun or salloc. `status` is its wait status."""
+    if alloc.job.allocation is alloc and not alloc.requeued:
+        for job in alloc.job.led_jobs:
+            if job.allocation and not job.allocation.requeued and job.state != JobState.NODE_FAIL:
+                _complete_component(controller, job.allocation, status)
+
+
+def _complete_component(controller: Controller, alloc: Allocation, status: int) -> None:
     job = alloc.job
-    if job.allocation is not alloc or alloc.requeued or job.state == JobState.NODE_FAIL:
-        return
     job.exit_status = status
     if alloc.ending or any(share.prolog == "failed" for share in alloc.by_node.values()):
         return  # slurmd reports a failed prolog first, and that report decides the job's state.
@@ -244,7 +260,14 @@ def complete(controller: Controller, alloc: Allocation, status: int) -> None:
     else:
         cause = Cause(f"the job exited with status {code}")
     reason = JobReason.RAISED_SIGNAL if signal else JobReason.NON_ZERO_EXIT_CODE if code else JobReason.NONE
-    finish_job(controller, job, JobState.FAILED if status else JobState.COMPLETED, cause, reason)
+    finish_job(
+        controller,
+        job,
+        JobState.FAILED if status else JobState.COMPLETED,
+        cause,
+        reason,
+        f"{reason}:{signal}({signal_text(signal)})" if signal else "",
+    )
     controller.log.info(f"_job_complete: {job.label} done")
 
 
@@ -261,7 +284,7 @@ def finish_job(
     """Give a pending or active job its final state."""
     controller.queue.discard(job)
     _mark_stopped(controller, job, exit_status)
-    job.state, job.reason, job.description = state, reason, description
+    job.state, job.reason, job.description, job.special_exit = state, reason, description, False
     job.start_time = job.start_time or controller.now
     if job.allocation:
         job.allocation.requeued = False
@@ -408,6 +431,7 @@ def _release(controller: Controller, alloc: Allocation) -> None:
 def _return_to_queue(controller: Controller, job: Job) -> None:
     delay = controller.conf.options("SchedulerParameters").get("requeue_delay", "")
     job.begin_time = controller.now + (int(delay) if delay.isdecimal() else 120) + 1
+    job.last_allocated = job.allocation.amounts if job.allocation else job.last_allocated
     job.allocation, job.sluid, job.failed_node = None, controller.new_sluid(), ""
     job.submit_time, job.accrue_time, job.start_time, job.end_time = controller.now, 0, 0, 0
     controller.queue.add(job)

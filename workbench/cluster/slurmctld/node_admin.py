@@ -1,5 +1,6 @@
 """Changes the state of nodes and partitions."""
 
+from workbench.cluster.model.job import Job
 from workbench.cluster.model.node import Node
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.slurmctld import lifecycle
@@ -46,9 +47,8 @@ def update_nodes(
 def _undrain(controller: Controller, node: Node, cause: Cause, stays_down: bool) -> None:
     node.drained = False
     if not stays_down:
-        if node.down:
-            controller.slurmds.power_on(node, cause)
-        node.down, node.responds, node.reason = False, True, ""
+        responds = controller.slurmds.power_on(node, cause) if node.down else node.responds
+        node.down, node.responds, node.reason = False, responds, ""
     controller.queue.request_pass()
 
 
@@ -67,14 +67,21 @@ def set_down(controller: Controller, node: Node, reason: str, cause: Cause) -> N
         if alloc.ending:
             controller.slurmds.stop_waiting_for_epilog(alloc, alloc.by_node[node.name])
             lifecycle.advance(controller, job, alloc.end_cause)
-        elif job.requeueable:
-            controller.log.info(f"requeue job {job.label} due to failure of node {node.name}")
-            lifecycle.requeue(controller, job, cause)
         else:
-            controller.log.info(f"Killing {job.label} on failed node {node.name}")
-            lifecycle.finish_job(
-                controller, job, JobState.NODE_FAIL, cause, JobReason.NODE_DOWN, exit_status=1
-            )
+            for component in job.components or [job]:
+                if component.active:
+                    _fail_with_node(controller, component, node, cause)
+
+
+def _fail_with_node(controller: Controller, job: Job, node: Node, cause: Cause) -> None:
+    job.failed_node = node.name
+    if job.requeueable and job.allocation:
+        job.allocation.node_failure_status = 1
+        controller.log.info(f"requeue job {job.label} due to failure of node {node.name}")
+        lifecycle.requeue(controller, job, cause)
+    else:
+        controller.log.info(f"Killing {job.label} on failed node {node.name}")
+        lifecycle.finish_job(controller, job, JobState.NODE_FAIL, cause, JobReason.NODE_DOWN, exit_status=1)
 
 
 def update_partition(controller: Controller, conf: PartitionConf, user: User) -> None:

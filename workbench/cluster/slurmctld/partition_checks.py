@@ -166,7 +166,8 @@ def _check_node_counts(request: JobRequest, partitions: list[Partition], enforce
 
 def may_have_no_nodes(request: JobRequest) -> bool:
     """Whether the request may ask for 0 nodes, as a job that only manages a burst buffer does."""
-    return not request.array_inx and bool(request.burst_buffer or request.script)
+    is_plain = not request.array_inx and request.number("het_job_offset") is None
+    return is_plain and bool(request.burst_buffer or request.script)
 
 
 def _check_time_limits(request: JobRequest, partitions: list[Partition], enforced: bool) -> None:

@@ -9,6 +9,7 @@ from workbench.cluster.plugin_api.controller_plugin import PausedPlugin
 from workbench.cluster.slurmctld import daemon
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.project.conf.resources_yaml import read_resources
+from workbench.project.conf.retired_keys import check_keys
 from workbench.project.conf.slurm_conf import read_slurm_conf
 from workbench.slurm.releases import Behaviour
 from workbench.trace.events import Cause
@@ -43,6 +44,7 @@ def _config_is_valid(controller: Controller) -> bool:
     files = controller.machines.project_files
     try:
         read_resources(files, read_slurm_conf(files))
+        check_keys(files, controller.release)
     except BadInput:
         return False
     return True

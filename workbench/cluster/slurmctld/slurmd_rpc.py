@@ -25,8 +25,8 @@ class SlurmdRpc(Protocol):
     def power_off(self, node: Node) -> None:
         """Kill everything that runs on the node, and ignore further requests for it."""
 
-    def power_on(self, node: Node, cause: Cause) -> None:
-        """Let a DOWN node accept requests again, and restart its slurmd if a script has ended it."""
+    def power_on(self, node: Node, cause: Cause) -> bool:
+        """Let a DOWN node work again, and start its slurmd if needed. Return whether it responds."""
 
     def launch(self, alloc: Allocation) -> None:
         """Tell the nodes about a new allocation, which starts its prologs or its batch script."""

@@ -19,8 +19,14 @@ from workbench.trace.events import StepChanged
 
 def wait_for_nodes(controller: Controller, job: Job, timeout_us: int = NEVER) -> Allocation | None:
     """Wait for the job's allocation. Return None if the job ends or the timeout expires first."""
-    controller.changed.wait_until(lambda: job.finished or (job.active and not job.configuring), timeout_us)
-    return job.allocation if job.active and not job.configuring else None
+
+    def ready() -> bool:
+        return job.active and not any(
+            each.state == JobState.PENDING or each.configuring for each in job.led_jobs
+        )
+
+    controller.changed.wait_until(lambda: job.finished or ready(), timeout_us)
+    return job.allocation if ready() else None
 
 
 def release_allocation(controller: Controller, alloc: Allocation, status: int) -> None:
@@ -38,7 +44,7 @@ def create_step(controller: Controller, alloc: Allocation, request: StepRequest,
         if alloc.ending:
             raise SlurmError("ESLURM_ALREADY_DONE")
         _check_memory_and_gres(alloc, request)
-        step_id = str(sum(step.numbered for step in alloc.steps))
+        step_id = request.shared_id or str(_next_step_number(alloc))
         step = _add_step(controller, alloc, step_id, request, _task_layout(alloc, request), client)
         created.append(step)
         for plugin in controller.plugins:
@@ -52,6 +58,12 @@ def create_step(controller: Controller, alloc: Allocation, request: StepRequest,
             if not error.transient:  # srun retries while slurmctld is down or busy.
                 raise
             controller.changed.wait_until(lambda: controller.state == "running")
+
+
+def _next_step_number(alloc: Allocation) -> int:
+    """The components of a heterogeneous job number their steps together."""
+    allocations = [job.allocation for job in alloc.job.components if job.allocation] or [alloc]
+    return len({step.id for each in allocations for step in each.steps if step.numbered})
 
 
 def batch_step(controller: Controller, alloc: Allocation) -> Step:

@@ -43,6 +43,7 @@ class NodeDaemons:
         self.sim = controller.sim
         self.runtime = NodeRuntime(controller)
         self._stepds: dict[Step, dict[str, Stepd]] = {}  # The live ones, by step and node name.
+        self._failed_to_start: set[Node] = set()
         # Jobs that a DOWN node is still ending, although slurmctld may already have released them.
         self._ending_on_down_nodes: dict[NodeAllocation, Allocation] = {}
 
@@ -83,6 +84,12 @@ class NodeDaemons:
 
     def start_slurmd(self, node: Node) -> None:
         """Start slurmd on a node. If a plugin fails to load, the node is set DOWN as not responding."""
+        if cause := self._try_to_start(node):
+            node_admin.set_not_responding(self.controller, node, cause)
+
+    def _try_to_start(self, node: Node) -> Cause | None:
+        """Load slurmd's plugins, and return the cause if that fails."""
+        self._failed_to_start.discard(node)
         process = self.runtime.new_process(node.name, "slurmd")
         try:
             cause = next(
@@ -93,11 +100,12 @@ class NodeDaemons:
             cause = death.cause
         else:
             if cause is None:
-                return
+                return None
             process.log.error("slurmd initialization failed")
             self.sim.record(DaemonChanged(node.name, "slurmd", "refused", cause))
         self.power_off(node)
-        node_admin.set_not_responding(self.controller, node, cause)
+        self._failed_to_start.add(node)
+        return cause
 
     @property
     def _prolog_at_allocation(self) -> bool:
@@ -117,8 +125,13 @@ class NodeDaemons:
 
     def start_batch_script(self, alloc: Allocation) -> None:
         """Start the batch script, if the job has one and it has not been started yet."""
-        if alloc.job.batch and all(step.id != "batch" for step in alloc.steps):
-            self.start_step(batch_step(self.controller, alloc))
+        # A heterogeneous job runs one script, in its first component, when all components are launched.
+        allocations = [job.allocation for job in alloc.job.components] or [alloc]
+        deferred = "deferbatch" in self.controller.conf.options("PrologFlags")
+        ready = all(each and each.launched and not (deferred and each.awaits_prologs) for each in allocations)
+        first = allocations[0]
+        if ready and first and first.job.batch and all(step.id != "batch" for step in first.steps):
+            self.start_step(batch_step(self.controller, first))
 
     def start_step(self, step: Step) -> None:
         step.launch_sent = True
@@ -285,9 +298,31 @@ class NodeDaemons:
                 if node.name in step.busy_nodes:
                     self._close_step(step, node.name)
 
-    def power_on(self, node: Node, cause: Cause) -> None:
+    def power_on(self, node: Node, cause: Cause) -> bool:
+        if node in self._failed_to_start:
+            return self._start_again(node, cause)
         if node in self.runtime.without_slurmd:
             self.power_off(node)  # This also ends the wait for SlurmdTimeout, if it has not expired yet.
             self.runtime.without_slurmd.remove(node)
             self.sim.record(DaemonChanged(node.name, "slurmd", "running", cause))
         self.runtime.powered_off.discard(node)
+        return True
+
+    def _start_again(self, node: Node, cause: Cause) -> bool:
+        """Start a slurmd whose last start failed. If it fails again, the node is DOWN after SlurmdTimeout."""
+        controller = self.controller
+        self.runtime.powered_off.discard(node)
+        failure = self._try_to_start(node)
+        if failure is None:
+            self.sim.record(DaemonChanged(node.name, "slurmd", "running", cause))
+            return True
+
+        def set_down_again() -> None:
+            if not node.responds and not node.down:
+                node_admin.set_not_responding(controller, node, failure)
+
+        if timeout_s := controller.conf.number("SlurmdTimeout", DEFAULT_SLURMD_TIMEOUT_S):
+            self.sim.spawn(
+                "SlurmdTimeout", node.name, partial(controller.post, set_down_again), node, timeout_s * SECOND
+            )
+        return False

@@ -32,6 +32,15 @@ def array_tasks(job: Job) -> str:
     return f"{text}%{job.array_limit}" if job.array_limit else text
 
 
+def state_name(job: Job) -> str:
+    return "SPECIAL_EXIT" if job.special_exit and job.display_state == JobState.PENDING else job.display_state
+
+
+def component_ids(job: Job) -> str | None:
+    """Format the job ids of a heterogeneous job, for example `7-8`."""
+    return format_ranges(component.id for component in job.components) if job.components else None
+
+
 def time_limit(controller: Controller, job: Job) -> int:
     """Return the job's time limit in minutes, which defaults to its partition's maximum."""
     partition = controller.partitions.get(job.current_partition)

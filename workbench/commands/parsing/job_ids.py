@@ -1,4 +1,4 @@
-"""Parses and resolves job ids such as `7`, `7_2`, `7_[1-3]`, `7.0` and `7.batch`."""
+"""Parses and resolves job ids such as `7`, `7_2`, `7_[1-3]`, `7+1`, `7.0` and `7.batch`."""
 
 import re
 from collections.abc import Callable
@@ -14,34 +14,44 @@ from workbench.slurm.hostlist import BadHostlist, expand
 from workbench.slurm.states import JobState
 
 _ID = re.compile(
-    r"([0-9]{1,10})(?:_(\*|[0-9]{1,9}|\[[0-9,-]+\]|[0-9]+-[0-9]+))?(?:\.([0-9]{1,9}|batch|extern))?"
+    r"([0-9]{1,10})(?:_(\*|[0-9]{1,9}|\[[0-9,-]+\]|[0-9]+-[0-9]+)|\+([0-9]{1,9}))?"
+    r"(?:\.([0-9]{1,9}|batch|extern))?"
 )
 
 
 class JobSelector(Struct, frozen=True):
-    """A parsed job id, which selects a job, some tasks of an array, or a step."""
+    """A parsed job id, which selects a job, some tasks of an array, a component or a step."""
 
     text: str
     job: int
     tasks: frozenset[int] | None  # None selects the job, or every task if it is an array.
     step: str | None
+    component: int | None = None  # An offset in a heterogeneous job. None selects all of its components.
 
     def matches(self, job: Job, task: int | None = None) -> bool:
+        if self.component is not None:
+            return self.job == (job.het_job_id or job.id) and self.component == job.het_job_offset
         if self.tasks is None:
-            return self.job in (job.id, job.array_job_id)
+            return self.job in (job.id, job.array_job_id, job.het_job_id)
         job_tasks = [task] if task is not None else [*job.array_tasks, job.array_task_id]
         return job.array_job_id == self.job and not self.tasks.isdisjoint(job_tasks)
 
     def find(self, controller: Controller) -> list[Job]:
         """Return the selected jobs. Raises SlurmError if there are none."""
         first = controller.jobs.get(self.job)
-        candidates = controller.jobs.values() if first and first.array_job_id == self.job else [first]
-        jobs = [job for job in candidates if job and self.matches(job)]
+        candidates = (
+            controller.jobs.values()
+            if first and first.array_job_id == self.job
+            else first.led_jobs
+            if first
+            else []
+        )
+        jobs = [job for job in candidates if self.matches(job)]
         if not jobs:
             raise SlurmError("ESLURM_INVALID_JOB_ID")
         return jobs
 
-    def find_and_split(self, command: CommandInvocation) -> list[Job]:
+    def find_and_split(self, command: CommandInvocation, for_update: bool = False) -> list[Job]:
         """Return the selected jobs, after giving each selected pending array task its own job record."""
         controller, jobs = command.controller, []
         for job in self.find(controller):
@@ -51,7 +61,7 @@ class JobSelector(Struct, frozen=True):
                 and job.state == JobState.PENDING
                 and command.may_access(job)
             ):
-                jobs += [split_array(controller, job, task) for task in selected_tasks]
+                jobs += [split_array(controller, job, task, for_update) for task in selected_tasks]
             else:
                 jobs.append(job)
         return jobs
@@ -69,7 +79,7 @@ def parse_job_id(text: str) -> JobSelector | None:
         tasks = None if found[2] in (None, "*") else frozenset(map(int, expand(f"[{found[2].strip('[]')}]")))
     except BadHostlist:
         return None
-    return JobSelector(text, int(found[1]), tasks, found[3])
+    return JobSelector(text, int(found[1]), tasks, found[4], int(found[3]) if found[3] else None)
 
 
 def change_jobs(command: CommandInvocation, selector: JobSelector, change: Callable[[Job], object]) -> None:
@@ -80,6 +90,7 @@ def change_jobs(command: CommandInvocation, selector: JobSelector, change: Calla
 
     def handle() -> None:
         jobs = selector.find_and_split(command)
+        jobs = jobs[:1] if jobs[0].components else jobs  # slurmctld applies a leader's change to the others.
         errors = []
         for job in [job for job in jobs if not job.finished] or jobs:
             try:

@@ -27,15 +27,26 @@ class _Outcome(Struct):
 
 
 def change_each_job(
-    command: CommandInvocation, words: list[str], change: Change, is_update: bool = False
+    command: CommandInvocation,
+    words: list[str],
+    change: Change,
+    is_update: bool = False,
+    each_component: bool = False,
 ) -> SlurmError | None:
-    """Apply `change` to each job that the words name. Print each error, and return the last one."""
+    """Apply `change` to each job that the words name. Print each error, and return the last one.
+
+    For a heterogeneous job, only its leader is passed to `change`, unless `each_component` is set.
+    """
     last_error = None
     for text in (text for word in split_ids(words) or [""] for text in _expand_ids(command.controller, word)):
         try:
-            if (selector := parse_job_id(text)) is None or selector.step:
+            if (
+                (selector := parse_job_id(text)) is None
+                or selector.step
+                or (selector.component is not None and not each_component)
+            ):
                 raise SlurmError("ESLURM_INVALID_JOB_ID")
-            outcomes = _send(command, selector, change)
+            outcomes = _send(command, selector, change, each_component)
             if outcomes[0].tasks:
                 _print_array_outcomes(command, selector, outcomes, is_update)
                 continue
@@ -59,7 +70,9 @@ def _expand_ids(controller: Controller, word: str) -> list[str]:
         return [word]
 
 
-def _send(command: CommandInvocation, selector: JobSelector, change: Change) -> list[_Outcome]:
+def _send(
+    command: CommandInvocation, selector: JobSelector, change: Change, each_component: bool
+) -> list[_Outcome]:
     def apply(job: Job) -> _Outcome:
         messages: list[str] = []
         try:
@@ -69,9 +82,12 @@ def _send(command: CommandInvocation, selector: JobSelector, change: Change) -> 
         return _Outcome(None, messages)
 
     def handle() -> list[_Outcome]:
-        jobs = selector.find_and_split(command)
+        jobs = selector.find_and_split(command, for_update=each_component)
         if jobs[0].array_job_id != selector.job:
-            return [apply(job) for job in jobs][-1:]
+            each = [apply(job) for job in (jobs if each_component else jobs[:1])]
+            return [
+                _Outcome(each[-1].error, next((one.messages for one in reversed(each) if one.messages), []))
+            ]
         by_code: dict[int, _Outcome] = {}
         missing = set(selector.tasks or ())
         for job in jobs:

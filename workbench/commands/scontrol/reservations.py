@@ -17,9 +17,10 @@ _KEYS = {
     "ReservationName": 1, "StartTime": 1, "EndTime": 1, "Duration": 1, "NodeCnt": 5, "NodeCount": 5,
     "Nodes": 5, "Users": 1, "Accounts": 1, "PartitionName": 1, "Flags": 2, "Features": 2, "Licenses": 1,
 }  # fmt: skip
+# Slurm prints the flags in this order.
 _FLAG_BITS = {
-    "MAINT": 0, "DAILY": 2, "WEEKLY": 4, "IGNORE_JOBS": 6, "ANY_NODES": 8, "STATIC_ALLOC": 10,
-    "OVERLAP": 14, "SPEC_NODES": 15, "ALL_NODES": 19, "FLEX": 25, "MAGNETIC": 32,
+    "MAINT": 0, "FLEX": 25, "OVERLAP": 14, "IGNORE_JOBS": 6, "DAILY": 2, "WEEKLY": 4, "SPEC_NODES": 15,
+    "ALL_NODES": 19, "ANY_NODES": 8, "STATIC_ALLOC": 10, "MAGNETIC": 32,
 }  # fmt: skip
 
 
@@ -124,15 +125,22 @@ def _select_nodes(controller: Controller, settings: dict[str, str]) -> tuple[str
     return tuple(sorted(nodes, key=node_sort_key))
 
 
-def reservation_lines(reservation: Reservation, now: int) -> list[str]:
+def reservation_lines(controller: Controller, reservation: Reservation) -> list[str]:
     start, end, nodes = reservation.start_time, reservation.end_time, reservation.nodes
     minutes = INFINITE if reservation.duration == INFINITE else (end - start) // 60
     flags = ",".join(name for name, bit in _FLAG_BITS.items() if reservation.flags >> bit & 1)
+    confs = [controller.nodes.by_name[name].conf for name in nodes if name in controller.nodes.by_name]
+    cores = sum(conf.cpus // conf.threads_per_core for conf in confs)
     return [
         f"ReservationName={reservation.name} StartTime={times.format_timestamp(start)} "
         f"EndTime={times.format_timestamp(end)} Duration={times.format_minutes(minutes)}",
-        f"   Nodes={compress(nodes)} NodeCnt={len(nodes)} Features={or_null(reservation.features)} "
-        f"PartitionName={or_null(reservation.partition)} Flags={flags}",
-        f"   Users={or_null(reservation.users)} Groups=(null) Accounts={or_null(reservation.accounts)} "
-        f"Licenses={or_null(reservation.licenses)} State={'ACTIVE' if start <= now < end else 'INACTIVE'}",
+        f"Nodes={or_null(compress(nodes))} NodeCnt={len(nodes)} CoreCnt={cores} "
+        f"Features={or_null(reservation.features)} PartitionName={or_null(reservation.partition)} "
+        f"Flags={flags.replace('STATIC_ALLOC', 'STATIC')}",
+        f"TRES=cpu={sum(conf.cpus for conf in confs)}",
+        "AllowedPartitions=(null) QOS=(null)",
+        f"Users={or_null(reservation.users)} Groups=(null) Accounts={or_null(reservation.accounts)} "
+        f"Licenses={or_null(reservation.licenses)} "
+        f"State={'ACTIVE' if start <= controller.now <= end else 'INACTIVE'} BurstBuffer=(null)",
+        "MaxStartDelay=(null)",
     ]

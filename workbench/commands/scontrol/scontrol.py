@@ -1,5 +1,8 @@
 """The scontrol command: its options, and the dispatch of its subcommands."""
 
+from itertools import takewhile
+
+from workbench.cluster.model.job import Job
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.slurmctld import job_admin
 from workbench.commands.invocation import CommandInvocation
@@ -88,15 +91,7 @@ def _run_subcommand(command: CommandInvocation, verb: str, flags: dict[str, str]
         case "release":
             update_job.set_priority(command, words, priority=INFINITE)
         case "requeue" | "requeuehold":
-            for word in words:
-                if abbreviates(word, "Incomplete", 4) or word.lower().startswith("state="):
-                    command.fail_not_modelled(f"{verb} {word}")
-            held = verb == "requeuehold"
-            change_each_job(
-                command,
-                update_job.without_id_key(words),
-                lambda job, *_: job_admin.requeue_job(controller, job, user, hold=held),
-            )
+            _requeue(command, words, hold=verb == "requeuehold")
         case "suspend" | "resume":
             suspend = verb == "suspend"
             change_each_job(
@@ -116,6 +111,26 @@ def _run_subcommand(command: CommandInvocation, verb: str, flags: dict[str, str]
             command.print(code_text(int(words[0]), command.release))
         case _:
             FLAGS.handle_help_and_version(command, verb)
+
+
+def _requeue(command: CommandInvocation, words: list[str], hold: bool) -> None:
+    flags = list(
+        takewhile(
+            lambda word: (
+                abbreviates(word, "Incomplete", 1)
+                or word.lower().startswith(("state=se", "state=specialexit"))
+            ),
+            words,
+        )
+    )
+    special_exit = any("=" in flag for flag in flags)
+    only_active = any("=" not in flag for flag in flags)
+
+    def requeue(job: Job, *_: object) -> None:
+        if job.active or not only_active:
+            job_admin.requeue_job(command.controller, job, command.user, hold, special_exit)
+
+    change_each_job(command, update_job.without_id_key(words[len(flags) :]), requeue)
 
 
 def _run_unknown_subcommand(command: CommandInvocation, words: list[str]) -> None:

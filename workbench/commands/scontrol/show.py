@@ -104,7 +104,9 @@ def _show_nodes(command: CommandInvocation, flags: Flags, name: str | None) -> N
     def load() -> dict[str, list[str] | None]:
         nodes = controller.nodes.by_name
         return {
-            node: show_cluster.node_lines(controller, nodes[node]) if node in nodes else None
+            node: show_cluster.node_lines(controller, nodes[node], "details" in flags)
+            if node in nodes
+            else None
             for node in names or nodes
         }
 
@@ -165,13 +167,14 @@ def ping(command: CommandInvocation) -> None:
         command.print_error(str(error))
 
 
-def _show_reservations(command: CommandInvocation, _flags: Flags, name: str | None) -> None:
+def _show_reservations(command: CommandInvocation, flags: Flags, name: str | None) -> None:
     found = command.rpc(
         lambda: list(command.controller.reservations.values()), "slurm_load_reservations error"
     )
     shown = [reservation for reservation in found if name in (None, reservation.name)]
-    for reservation in shown:
-        command.print(*reservations.reservation_lines(reservation, command.controller.now), "")
+    _print_records(
+        command, flags, [reservations.reservation_lines(command.controller, each) for each in shown]
+    )
     if not shown:
         _print_not_found(command, "Reservation", name, "reservations")
 

@@ -4,6 +4,7 @@ from workbench.cluster.model.node import Node, Partition
 from workbench.cluster.model.resources import PLAIN_LICENSE, Layer, Resource
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.commands.output import record_values
+from workbench.commands.output.gres_usage import node_gres_used
 from workbench.commands.output.record_values import format_tres, or_null
 from workbench.commands.parsing.value_types import format_size
 from workbench.project.conf import conf_keys
@@ -13,7 +14,7 @@ from workbench.slurm.hostlist import compress
 from workbench.slurm.times import format_minutes, format_timestamp
 
 
-def node_lines(controller: Controller, node: Node) -> list[str]:
+def node_lines(controller: Controller, node: Node, detailed: bool) -> list[str]:
     conf, boot = node.conf, format_timestamp(EPOCH)
     features = or_null(",".join(conf.features))
     partitions = ",".join(
@@ -22,18 +23,20 @@ def node_lines(controller: Controller, node: Node) -> list[str]:
     used = [f"cpu={node.cpus_used}"] * bool(node.cpus_used)
     used += [f"mem={format_size(node.memory_used)}"] * bool(node.memory_used)
     reason = f"Reason={node.reason} [{node.reason_user}@{format_timestamp(node.reason_time or EPOCH)}]"
+    shows_usage = detailed and bool(controller.conf.get("GresTypes"))
     return [
         f"NodeName={node.name} Arch=x86_64 CoresPerSocket={conf.cores_per_socket} ",
         f"CPUAlloc={node.cpus_used} CPUEfctv={conf.cpus} CPUTot={conf.cpus} CPULoad=0.00",
         f"AvailableFeatures={features}",
         f"ActiveFeatures={features}",
         f"Gres={record_values.gres_of(node)}",
+        *["GresDrain=N/A", f"GresUsed={node_gres_used(node)}"] * shows_usage,
         f"NodeAddr={node.name} NodeHostName={node.name} Version={controller.release.version}",
         "OS=Linux ",
         f"RealMemory={conf.memory_mb} AllocMem={node.memory_used} "
         f"FreeMem={conf.memory_mb - node.memory_used} Sockets={conf.sockets} Boards=1",
-        f"State={record_values.full_state(node)} ThreadsPerCore={conf.threads_per_core} TmpDisk=0 "
-        f"Weight={conf.weight} Owner=N/A MCS_label=N/A",
+        f"State={record_values.full_state(node)} ThreadsPerCore={conf.threads_per_core} "
+        f"TmpDisk={conf.tmp_disk_mb} Weight={conf.weight} Owner=N/A MCS_label=N/A",
         *[f"Partitions={partitions} "] * bool(partitions),
         f"BootTime={boot} SlurmdStartTime={boot}",
         f"LastBusyTime={boot} ResumeAfterTime=None SuspendTime=INFINITE",

@@ -1,18 +1,19 @@
 """Builds the output lines of `scontrol show job` and `scontrol show step`."""
 
 import re
-from collections import Counter
+from itertools import groupby, takewhile
 
 from workbench.cluster.model.job import Allocation, Job
 from workbench.cluster.model.step import Step
 from workbench.cluster.slurmctld import job_counts
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.commands.output import record_values
+from workbench.commands.output import gres_usage, record_values
 from workbench.commands.output.record_values import format_tres, or_null, requested_tres
 from workbench.commands.parsing.value_types import SHARING_MODES, format_mail_type, format_size
 from workbench.commands.submit.cpu_frequency import frequency_name
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.slurm.constants import INFINITE, INFINITE16
+from workbench.slurm.hostlist import compress
 from workbench.slurm.job_flags import JobFlag
 from workbench.slurm.states import JobState
 from workbench.slurm.times import format_minutes, format_seconds, format_timestamp
@@ -75,6 +76,8 @@ def _identity_lines(job: Job, detailed: bool) -> list[str]:
         tasks = record_values.array_tasks(job) if job.array_tasks else job.array_task_id
         array = f"ArrayJobId={job.array_job_id} ArrayTaskId={tasks} "
         array += f"ArrayTaskThrottle={job.array_limit} " if job.array_limit else ""
+    elif job.components:
+        array = f"HetJobId={job.het_job_id} HetJobOffset={job.het_job_offset} "
     reason = re.sub(r"\s", "_", job.description or job.reason)
     step_statuses = [
         step.status
@@ -84,12 +87,13 @@ def _identity_lines(job: Job, detailed: bool) -> list[str]:
     return [
         f"JobId={job.id} {array}JobName={request.name}",
         f"SLUID={job.sluid}" * detailed,
+        _if_set("HetJobIdSet", record_values.component_ids(job)),
         f"UserId={user.name}({user.uid}) GroupId={user.name}({user.gid}) "
         f"MCS_label={request.other.get('mcs_label', 'N/A')}",
         f"Priority={job.priority} Nice={request.nice or 0} Account={or_null(request.account)} "
         f"QOS={or_null(record_values.qos_of(job))}",
         _join(
-            f"JobState={job.display_state} Reason={reason}",
+            f"JobState={record_values.state_name(job)} Reason={reason}",
             _if_set("FailedNode", job.failed_node),
             f"Dependency={record_values.dependency(job)}",
         ),
@@ -129,9 +133,12 @@ def _size_lines(controller: Controller, job: Job) -> list[str]:
     node_sizes = request.text("job_size_str") if job.state == JobState.PENDING else None
     cpus = _format_range(job_counts.cpu_count(job), 0 if allocation else request.number("max_cpus"))
     threads_kept = request.number("thread_spec")
-    allocated = allocation and format_tres(allocation.cpus, allocation.memory_mb, len(allocation.by_node))
+    used = job_counts.allocated_amounts(job)
+    allocated = used and format_tres(used.cpus, used.memory_mb, used.nodes)
     cores, threads, sockets, per_socket, per_core = (
-        "*" if request.number(name) in (None, INFINITE16) else request.number(name)
+        "*"
+        if request.number(name) is None or (request.number(name) == INFINITE16 and "ntasks" in name)
+        else request.number(name)
         for name in (
             "cores_per_socket",
             "threads_per_core",
@@ -166,21 +173,20 @@ def _format_range(low: int, high: int | None) -> str:
     return f"{low}-{high}" if high else str(low)
 
 
-def _format_gres(counts: dict[str, int]) -> str:
-    return ",".join(f"{name}:{count}" for name, count in counts.items())
-
-
 def _per_node_lines(allocation: Allocation) -> list[str]:
     """Describe the job's share of each node. CPU ids are not simulated, so they follow the order of jobs."""
-    total: Counter[str] = Counter()
-    lines = []
-    for name, share in allocation.by_node.items():
-        total.update(share.gres)
-        allocations = list(share.node.allocations)
-        first = sum(other.by_node[name].cpus for other in allocations[: allocations.index(allocation)])
+
+    def details(name: str) -> str:
+        share = allocation.by_node[name]
+        earlier = takewhile(lambda other: other is not allocation, share.node.allocations)
+        first = sum(other.by_node[name].cpus for other in earlier)
         ids = record_values.format_ranges(range(first, first + share.cpus))
-        lines.append(f"  Nodes={name} CPU_IDs={ids} Mem={share.memory_mb} GRES={_format_gres(share.gres)}")
-    return [f"JOB_GRES={or_null(_format_gres(total))}", *lines]
+        return f"CPU_IDs={ids} Mem={share.memory_mb} GRES={gres_usage.share_gres(share)}"
+
+    lines = (
+        f"  Nodes={compress(list(names))} {text}" for text, names in groupby(allocation.by_node, details)
+    )
+    return [f"JOB_GRES={gres_usage.job_gres(allocation)}", *lines]
 
 
 def _sharing(controller: Controller, job: Job) -> str:

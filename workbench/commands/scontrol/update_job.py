@@ -194,4 +194,4 @@ def _send(
             raise SlurmError("ESLURM_NOT_SUPPORTED")
         update_job(command.controller, job, sent, command.user, messages, user_hold)
 
-    return change_each_job(command, words, change, is_update)
+    return change_each_job(command, words, change, is_update, each_component=True)

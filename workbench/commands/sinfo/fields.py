@@ -156,7 +156,7 @@ FIELDS: tuple[OutputField[SinfoRow], ...] = (
     _state_field("T", "StateLong", "STATE", long_state),
     _state_field("", "StateComplete", "STATECOMPLETE", lambda node: full_state(node).lower()),
     _node_field("b", "features_act", "ACTIVE_FEATURES", lambda node: or_null(",".join(node.conf.features))),
-    _node_field("d", "Disk", "TMP_DISK", lambda _node: 0),
+    _node_field("d", "Disk", "TMP_DISK", lambda node: node.conf.tmp_disk_mb),
     _node_field("E", "Reason", "REASON", lambda node: node.reason or "none"),
     _node_field("f", "Features", "AVAIL_FEATURES", lambda node: or_null(",".join(node.conf.features))),
     _node_field("G", "Gres", "GRES", gres_of),

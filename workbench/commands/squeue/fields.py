@@ -32,6 +32,8 @@ class SqueueJobRow(Struct, frozen=True):
 
     @property
     def id(self) -> str:
+        if self.job.components:
+            return f"{self.job.het_job_id}+{self.job.het_job_offset}"
         if not self.job.array_job_id:
             return str(self.job.id)
         return f"{self.job.array_job_id}_{f'[{self.tasks}]' if self.task is None else self.task}"
@@ -158,8 +160,8 @@ JOB_FIELDS: tuple[OutputField[SqueueJobRow], ...] = (
     _job_field("r", "Reason", "REASON", _reason),
     _job_field("R", "ReasonList", "NODELIST(REASON)", _nodes_or_reason),
     _job_field("s", "SLUID", "SLUID", lambda job: job.sluid),
-    _job_field("t", "StateCompact", "ST", lambda job: STATE_ABBREVIATIONS[job.display_state]),
-    _job_field("T", "State", "STATE", lambda job: job.display_state),
+    _job_field("t", "StateCompact", "ST", lambda job: STATE_ABBREVIATIONS[record_values.state_name(job)]),
+    _job_field("T", "State", "STATE", record_values.state_name),
     _job_field("u", "UserName", "USER", lambda job: job.user.name),
     _job_field("U", "UserId", "UID", lambda job: job.user.uid),
     _job_field("w", "WCKey", "WCKEY", lambda job: or_null(job.request.other.get("wckey"))),
@@ -176,6 +178,11 @@ JOB_FIELDS: tuple[OutputField[SqueueJobRow], ...] = (
     ),
     _job_field("", "cpus-per-task", "CPUS_PER_TASK", lambda job: job.requirements.cpus_per_task),
     _job_field("", "exit_code", "EXIT_CODE", lambda job: job.exit_status),
+    _job_field("", "HetJobId", "HET_JOB_ID", lambda job: job.het_job_id or "N/A"),
+    _job_field("", "HetJobIdSet", "HET_JOB_ID_SET", lambda job: record_values.component_ids(job) or "N/A"),
+    _job_field(
+        "", "HetJobOffset", "HET_JOB_OFFSET", lambda job: job.het_job_offset if job.components else "N/A"
+    ),
     _job_field("", "LicensesAlloc", "LICENSES_ALLOC", record_values.licenses_allocated),
     _job_field("", "NumTasks", "TASKS", job_counts.task_count),
     _job_field("", "Requeue", "REQUEUE", lambda job: job.request.requeue or 0),

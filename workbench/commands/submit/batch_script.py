@@ -83,9 +83,10 @@ def _unquote(found: re.Match[str]) -> str:
     return re.sub(r"\\(.?)", r"\1", found[0] if found[0].startswith("\\") else found[0][1:-1])
 
 
-def directives(command: CommandInvocation, script: str, name: str) -> list[tuple[int, list[str]]]:
-    """Return the line number and the words of each #SBATCH line before the first command."""
+def directives(command: CommandInvocation, script: str, name: str) -> list[list[tuple[int, list[str]]]]:
+    """Return the line number and the words of each #SBATCH line before the first command, by component."""
     lines: list[tuple[int, list[str]]] = []
+    components = [lines]
     warned = False
     for number, line in enumerate(script.split("\n"), 1):
         if found := re.match("#SBATCH|#SLURM", line):
@@ -96,14 +97,15 @@ def directives(command: CommandInvocation, script: str, name: str) -> list[tuple
                 )
             words = split_directive(command, line[found.end() :], name, number)
             if words and words[0].lower() in ("hetjob", "packjob"):
-                command.fail_not_modelled("#SBATCH hetjob")
+                lines, words = [], words[1:]
+                components.append(lines)
             if lines and words and not words[0].startswith("-"):  # A value may be on the next line.
                 lines[-1][1].extend(words)
             else:
                 lines.append((number, words))
         elif line.strip() and not line.lstrip().startswith("#"):
             break
-    return lines
+    return components
 
 
 def with_directives(script: str, text: str) -> str:

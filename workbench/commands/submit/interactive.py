@@ -1,30 +1,24 @@
-"""The parts that srun and salloc share: parsing the arguments, requesting a job and waiting for nodes."""
+"""The parts that srun and salloc share: requesting a job and waiting for its nodes."""
 
 from workbench.cluster.model.job import Allocation, Job
-from workbench.cluster.model.request import SlurmError
+from workbench.cluster.model.request import JobRequest, SlurmError
 from workbench.cluster.slurmctld import job_admin, step_manager
 from workbench.commands.invocation import CommandExit, CommandInvocation
 from workbench.commands.submit import submission
+from workbench.commands.submit.job_size import JobSize
 from workbench.commands.submit.parsed_options import ParsedOptions
 from workbench.commands.submit.request_builder import build_request
 from workbench.sim import NEVER, SECOND
 from workbench.slurm.states import JobState
 
 
-def parse_arguments(command: CommandInvocation, options: ParsedOptions) -> None:
-    options.argv = options.parse(command.args)
-    if ":" in options.argv:
-        command.fail_not_modelled(": (a heterogeneous job)")
-    options.pre_submit()
-
-
-def request_job(command: CommandInvocation, options: ParsedOptions, name: str, error_prefix: str) -> Job:
-    request = build_request(command, options, name)
+def allocation_request(
+    command: CommandInvocation, options: ParsedOptions, size: JobSize, name: str
+) -> JobRequest:
+    request = build_request(command, options, size, name)
     if "bbf" in options.values:
         request.burst_buffer = submission.read_bbf(command, options.values["bbf"])
-    if "test-only" in options.values:
-        raise submission.test_only_exit(command, request)
-    return submission.submit(command, request, error_prefix)
+    return request
 
 
 def wait_for_allocation(command: CommandInvocation, options: ParsedOptions, job: Job) -> Allocation:

@@ -249,12 +249,13 @@ _WITHOUT_FIELD = (
     *_opts("msg-timeout=X", only_in="r", unset="10"),
     *_opts("relative/r=X", only_in="r", unset="-2"),
     *_opts("slurmd-debug=X", only_in="r", unset="error"),
+    *_opts("het-group=LIST", help="Run the step in these components of a heterogeneous job.", only_in="r"),
     *_opts("threads/T=X", only_in="r", unset="60"),
     *_opts("treewidth=X", only_in="r", unset="0"),
     *_opts("wait/W=X", only_in="r", unset=INVALID_CONTEXT),  # Slurm looks up sbatch's option of this name.
     *_opts("ignore-signals=X", only_in="r", unset="unset", elsewhere="unset"),
     *_opts(
-        "accel-bind=X async bcast=[X] disable-status/X epilog=X exact het-group=X interactive label/l mpi=X "
+        "accel-bind=X async bcast=[X] disable-status/X epilog=X exact interactive label/l mpi=X "
         "multi-prog no-allocate/Z pack-group=X preserve-env/E prolog=X pty=[X] quit-on-interrupt "
         "send-libs=[X] task-epilog=X task-prolog=X unbuffered/u wait-for-children whole",
         only_in="r",

@@ -5,12 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from copy import copy
 from typing import Any, Protocol
 
 from workbench.cluster.plugin_api.controller_plugin import Plugin
 from workbench.commands.invocation import CommandExit, CommandInvocation
 from workbench.commands.parsing.command_line import FlagSet
 from workbench.commands.parsing.value_types import BadOptionValue
+from workbench.commands.submit.components import NOT_INHERITED
 from workbench.commands.submit.cpu_frequency import read_cpu_frequency
 from workbench.commands.submit.input_variables import INPUT_VARIABLES
 from workbench.commands.submit.option_definitions import SUBMIT_OPTIONS, SubmitOption, options_of
@@ -55,9 +57,9 @@ class OptionFilter(Protocol):
 
     def setup_defaults(self, options: ParsedOptions) -> bool: ...
 
-    def pre_submit(self, options: ParsedOptions) -> bool: ...
+    def pre_submit(self, options: ParsedOptions, offset: int) -> bool: ...
 
-    def post_submit(self, job_id: int, step_id: int | None) -> None: ...
+    def post_submit(self, offset: int, job_id: int, step_id: int | None) -> None: ...
 
 
 class OptionFilterPlugin(Plugin):
@@ -168,11 +170,19 @@ class ParsedOptions:
             self.typed[option.slot] = f"--{typed_option.name}" + ("" if text is None else f"={text}")
         return rest
 
-    def read_environment(self) -> None:
-        """Set the options that the command's input variables, such as SBATCH_ACCOUNT, stand for."""
+    def read_environment(self, offset: int | None = None) -> None:
+        """Set the options that the command's input variables, such as SBATCH_ACCOUNT, stand for.
+
+        With the offset of a component, a variable for that component takes precedence.
+        """
         environment = self._command.environment
         for variable, name in INPUT_VARIABLES[self.command].items():
-            if (text := environment.get(variable)) is None or name not in self._flags.by_name:
+            own = (
+                None
+                if offset is None or name == "jobid"
+                else environment.get(f"{variable}_HET_GROUP_{offset}")
+            )
+            if (text := own or environment.get(variable)) is None or name not in self._flags.by_name:
                 continue
             option = self._flags.by_name[name]
             if option.value or re.fullmatch("|yes|[-+]?0*[1-9][0-9]*", text.lower()):
@@ -188,9 +198,24 @@ class ParsedOptions:
     def setup_defaults(self) -> None:
         self._fail_unless(all(option_filter.setup_defaults(self) for option_filter in self._filters))
 
-    def pre_submit(self) -> None:
+    def start_component(self) -> None:
+        """Remove the options that the next component of a heterogeneous job does not inherit."""
+        for name in NOT_INHERITED:
+            if option := self._flags.by_name.get(name):
+                self.unset(option.slot)
+            self.given.pop(name, None)
+            self.from_environment.discard(name)
+
+    def copy(self) -> ParsedOptions:
+        """Return a copy that the options of later components do not change."""
+        other = copy(self)
+        other.values, other.given, other.typed = dict(self.values), dict(self.given), dict(self.typed)
+        other.from_environment = set(self.from_environment)
+        return other
+
+    def pre_submit(self, offset: int = 0) -> None:
         """Run the filters for the last time, and report the options that are not simulated."""
-        self._fail_unless(all(option_filter.pre_submit(self) for option_filter in self._filters))
+        self._fail_unless(all(option_filter.pre_submit(self, offset) for option_filter in self._filters))
         in_job = self.command == "srun" and "jobid" in self.values
         for option, source_line in self.given.values():
             if not option.help and not (in_job and option.name in self.from_environment):
@@ -199,9 +224,10 @@ class ParsedOptions:
         if self.values.get("exclusive", 0) > 1:
             self._command.not_modelled(f"--exclusive={self.text('exclusive')}", "The job shares its nodes.")
 
-    def post_submit(self, job_id: int, step_id: int | None = None) -> None:
-        for option_filter in self._filters:
-            option_filter.post_submit(job_id, step_id)
+    def post_submit(self, job_id: int, step_id: int | None = None, components: int = 1) -> None:
+        for offset in range(components):
+            for option_filter in self._filters:
+                option_filter.post_submit(offset, job_id, step_id)
 
     def _fail_unless(self, passed: bool) -> None:
         if not passed:

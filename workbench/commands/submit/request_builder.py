@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from workbench.cluster.model.gres_request import InvalidGresRequest, apply_gres
 from workbench.cluster.model.request import JobRequest, SlurmError
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.parsing.value_types import EXPEDITED_REQUEUE
-from workbench.commands.submit.job_size import derive_size
+from workbench.commands.submit.job_size import JobSize, derive_size
 from workbench.commands.submit.option_checks import resolve_options
 from workbench.commands.submit.option_definitions import options_of
 from workbench.commands.submit.parsed_options import ParsedOptions
@@ -55,9 +55,17 @@ _OPTIONS_BY_FIELD = {
 }
 
 
-def build_request(command: CommandInvocation, options: ParsedOptions, default_name: str) -> JobRequest:
+def verify_options(command: CommandInvocation, options: ParsedOptions) -> JobSize:
+    """Check the options after cli_filter has run, and return the job's size."""
     resolve_options(command, options)
-    size = derive_size(command, options)
+    if hint := options.values.get("hint"):  # The next component of a heterogeneous job reads this variable.
+        command.process = replace(command.process, env=command.process.env | {"SLURM_HINT": hint})
+    return derive_size(command, options)
+
+
+def build_request(
+    command: CommandInvocation, options: ParsedOptions, size: JobSize, default_name: str
+) -> JobRequest:
     values = options.values
     request = JobRequest(command.user.uid, command.user.gid, name=default_name, argv=tuple(options.argv))
     if not command.release.has(Behaviour.ARGV_HAS_WHOLE_COMMAND):

@@ -1,17 +1,21 @@
 """The salloc command. It allocates nodes and runs a command on the caller's host."""
 
 import shlex
+from typing import Any
 
 from msgspec.structs import replace
 
 from workbench.cluster.model.environment import job_variables
+from workbench.cluster.model.request import JobRequest
 from workbench.cluster.slurmctld import step_manager
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.parsing.command_line import FlagSet
-from workbench.commands.submit import interactive
+from workbench.commands.submit import interactive, submission
+from workbench.commands.submit.components import SEPARATOR
 from workbench.commands.submit.option_definitions import options_of
-from workbench.commands.submit.parsed_options import BAD_OPTION_STATUS, open_options
-from workbench.commands.submit.submit_environment import allocation_variables
+from workbench.commands.submit.parsed_options import BAD_OPTION_STATUS, ParsedOptions, open_options
+from workbench.commands.submit.request_builder import verify_options
+from workbench.commands.submit.submit_environment import allocation_variables, option_variables
 from workbench.slurm.states import JobState
 
 FLAGS = FlagSet(options_of("salloc"), "[OPTIONS...] [COMMAND [ARGUMENTS...]]", BAD_OPTION_STATUS)
@@ -20,17 +24,14 @@ FLAGS = FlagSet(options_of("salloc"), "[OPTIONS...] [COMMAND [ARGUMENTS...]]", B
 def main(command: CommandInvocation) -> None:
     with open_options(command, FLAGS) as options:
         options.setup_defaults()
-        options.read_environment()
-        interactive.parse_arguments(command, options)
-        cwd = _working_directory(command, options.values.get("chdir"))
+        requests, option_values, cwd = _read_components(command, options)
         no_shell = "no-shell" in options.values
-        name = "no-shell" if no_shell else "interactive"
-        job = interactive.request_job(command, options, name, "Job submit/allocate failed")
+        job = submission.submit(command, requests, "Job submit/allocate failed")
         if job.state == JobState.PENDING:
             command.log.info(f"Pending job allocation {job.id}")
         allocation = interactive.wait_for_allocation(command, options, job)
         command.log.info(f"Granted job allocation {job.id}")
-        options.post_submit(job.id)
+        options.post_submit(job.id, components=len(requests))
     if allocation.awaits_prologs:
         command.log.info("Waiting for resource configuration")
         interactive.wait_for_prologs(command, allocation)
@@ -42,7 +43,9 @@ def main(command: CommandInvocation) -> None:
             "without a command", f"No shell is opened, and job {job.id} runs until it is cancelled."
         )
         return
-    env = command.process.env | allocation_variables(command, options.values)
+    env = (
+        command.process.env | allocation_variables(command, options.values) | option_variables(option_values)
+    )
     env |= job_variables(allocation, command.controller.conf) | allocation.environment
     try:
         command.forward_output(
@@ -54,6 +57,37 @@ def main(command: CommandInvocation) -> None:
             command.log.info(f"Relinquishing job allocation {job.id}")
     finally:
         step_manager.release_allocation(command.controller, allocation, command.status << 8)
+
+
+def _read_components(
+    command: CommandInvocation, options: ParsedOptions
+) -> tuple[list[JobRequest], list[dict[str, Any]], str]:
+    """Return the request and the option values of each component, and the command's working directory."""
+    requests: list[JobRequest] = []
+    option_values = []
+    words = command.args
+    while True:
+        options.read_environment()
+        rest = options.parse(words)
+        is_last = rest[:1] != [SEPARATOR]
+        options.argv = rest if is_last else []
+        options.pre_submit(len(requests))
+        size = verify_options(command, options)
+        cwd = _working_directory(command, options.values.get("chdir"))
+        no_shell = "no-shell" in options.values
+        request = interactive.allocation_request(
+            command, options, size, "no-shell" if no_shell else "interactive"
+        )
+        if not options.argv and not no_shell:
+            request.argv = (command.process.env.get("SHELL", "/bin/sh"),)
+        requests.append(request)
+        option_values.append(dict(options.values))
+        if is_last:
+            return requests, option_values, cwd
+        words = rest[1:]
+        options.start_component()
+        options.store("chdir", command.process.cwd)
+        options.store("job-name", request.name)
 
 
 def _working_directory(command: CommandInvocation, folder: str | None) -> str:

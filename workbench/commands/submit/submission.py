@@ -1,16 +1,18 @@
 """Sends a job request to the controller, for sbatch, srun and salloc."""
 
+from typing import NamedTuple
+
 from msgspec.structs import replace
 
-from workbench.cluster.model.job import Job
+from workbench.cluster.model.job import Job, NodeAllocation
 from workbench.cluster.model.request import JobRequest, SlurmError
-from workbench.cluster.slurmctld import admission
+from workbench.cluster.slurmctld import admission, heterogeneous_admission
 from workbench.cluster.slurmctld.scheduling.node_selection import within_partition
 from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job, place_on_empty_cluster
 from workbench.commands.invocation import CommandExit, CommandInvocation
 from workbench.sim import SECOND
 from workbench.slurm.codes import code_name
-from workbench.slurm.hostlist import compress
+from workbench.slurm.hostlist import compress, node_sort_key
 from workbench.slurm.linux import ERROR_NUMBERS
 from workbench.slurm.times import format_timestamp
 
@@ -24,6 +26,15 @@ _RETRY_NOTICES = {
 }
 
 
+class _Estimate(NamedTuple):
+    """When and where a job would start."""
+
+    job: Job
+    start: int
+    shares: list[NodeAllocation]
+    partition: str
+
+
 def read_bbf(command: CommandInvocation, path: str) -> str:
     """Read the file of burst buffer directives that --bbf names."""
     if (directives := command.read_file(path)) is None:
@@ -31,18 +42,18 @@ def read_bbf(command: CommandInvocation, path: str) -> str:
     return directives.decode(errors="replace")
 
 
-def submit(command: CommandInvocation, request: JobRequest, error_prefix: str) -> Job:
-    """Submit the request, and retry after a temporary error as Slurm's commands do."""
+def submit(command: CommandInvocation, requests: list[JobRequest], error_prefix: str) -> Job:
+    """Submit a job with one request for each component. Retry after a temporary error, as Slurm does."""
     retries = 0
     while True:
         try:
-            return _send_request(command, request, test_only=False)
+            return _send_requests(command, requests)
         except SlurmError as error:
             # These are the default release's names. Other releases retry after the same numbers.
             notice = _RETRY_NOTICES.get(
                 "EAGAIN" if error.code == ERROR_NUMBERS["EAGAIN"] else code_name(error.code) or ""
             )
-            if not notice or request.immediate or retries == _RETRIES:
+            if not notice or requests[0].immediate or retries == _RETRIES:
                 command.fail(f"{error_prefix}: {error}")
             if not retries:
                 command.log.write(*notice)
@@ -50,10 +61,32 @@ def submit(command: CommandInvocation, request: JobRequest, error_prefix: str) -
         command.cluster.sim.sleep(retries * SECOND, "the next submission attempt")
 
 
-def test_only_exit(command: CommandInvocation, request: JobRequest) -> CommandExit:
-    """Handle --test-only: print when and where the job would start, and return the exit to raise."""
+def test_only_exit(command: CommandInvocation, requests: list[JobRequest]) -> CommandExit:
+    """Handle --test-only: print when and where the job would start, and return the exit to raise.
+
+    Each component of a heterogeneous job is tested as if it were a job of its own.
+    """
+    is_heterogeneous = len(requests) > 1
+    estimates = [
+        _estimate(command, request, f"{offset}: " * is_heterogeneous)
+        for offset, request in enumerate(requests)
+    ]
+    shares = [share for estimate in estimates for share in estimate.shares]
+    nodes = compress(sorted({share.node.name for share in shares}, key=node_sort_key))
+    start = format_timestamp(max(estimate.start for estimate in estimates))
+    head, cpus = f"Job {estimates[0].job.id} to start at {start}", sum(share.cpus for share in shares)
+    if is_heterogeneous:
+        command.log.info(f"{head} using {cpus} processors on {nodes}")
+    else:  # Slurm's message has the stray "a" too.
+        command.log.info(
+            f"{head} a using {cpus} processors on nodes {nodes} in partition {estimates[0].partition}"
+        )
+    return CommandExit(0)
+
+
+def _estimate(command: CommandInvocation, request: JobRequest, message_prefix: str) -> _Estimate:
     try:
-        job = _send_request(command, request, test_only=True)
+        job = _send_requests(command, [request], test_only=True, message_prefix=message_prefix)
     except SlurmError as error:
         command.abort(f"allocation failure: {error}")
     controller = command.controller
@@ -76,26 +109,30 @@ def test_only_exit(command: CommandInvocation, request: JobRequest) -> CommandEx
         start = max(
             [start, *(allocation.end_time for share in shares for allocation in share.node.allocations)]
         )
-    names, cpus = [share.node.name for share in shares], sum(share.cpus for share in shares)
-    command.log.info(  # Slurm's message has the stray "a" too.
-        f"Job {job.id} to start at {format_timestamp(start)} a using {cpus} processors "
-        f"on nodes {compress(names)} in partition {partition.name}"
-    )
-    return CommandExit(0)
+    return _Estimate(job, start, shares, partition.name)
 
 
-def _send_request(command: CommandInvocation, request: JobRequest, test_only: bool) -> Job:
+def _send_requests(
+    command: CommandInvocation, requests: list[JobRequest], test_only: bool = False, message_prefix: str = ""
+) -> Job:
     controller = command.controller
-    sent = replace(request, other=dict(request.other), environment=dict(request.environment))
+    sent = [replace(request.copy(), environment=dict(request.environment)) for request in requests]
     messages: list[str] = []
+
+    def handle() -> admission.Submitted:
+        if len(sent) > 1:
+            return admission.Submitted(
+                heterogeneous_admission.submit(controller, sent, command.user, messages)
+            )
+        return admission.submit(controller, sent[0], command.user, messages, test_only)
+
     try:
-        job, obstacle = controller.rpc(
-            lambda: admission.submit(controller, sent, command.user, messages, test_only)
-        )
+        job, obstacle = controller.rpc(handle)
     except SlurmError:
         command.log_plugin_messages(messages, "error")
         raise
     if obstacle and not job.batch:
         command.log.info(str(SlurmError(obstacle.error)))
-    command.log_plugin_messages(messages, "info")
+    lines = filter(None, "\n".join(messages).split("\n"))
+    command.log_plugin_messages([message_prefix + line for line in lines], "info")
     return job

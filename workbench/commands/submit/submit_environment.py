@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from workbench.cluster.model.environment import component_variables
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.submit.input_variables import slurm_variable
 from workbench.slurm.releases import Behaviour
@@ -30,7 +31,7 @@ def exported_environment(environment: dict[str, str], export: str | None) -> dic
 def batch_environment(
     command: CommandInvocation, values: dict[str, Any], job_name: str | None
 ) -> dict[str, str]:
-    """Return `job_desc.environment`: the exported variables, and those that sbatch adds."""
+    """Return `job_desc.environment`: the exported variables, and sbatch's own except `option_variables`."""
     export = values.get("export")
     environment = exported_environment(command.environment, export)
     if export is None:
@@ -43,20 +44,28 @@ def batch_environment(
         "SLURM_JOB_NAME": None if command.release.has(Behaviour.ENVIRONMENT_LACKS_JOB_NAME) else job_name,
         "SLURM_JOB_DEPENDENCY": values.get("dependency"),
     }
-    return environment | _as_variables(added) | option_variables(values) | submission_variables(command)
+    return environment | _as_variables(added) | submission_variables(command)
 
 
 def allocation_variables(command: CommandInvocation, values: dict[str, Any]) -> dict[str, str]:
-    """Return the variables in which salloc passes its options to the commands that it runs."""
+    """Return the variables that salloc sets for its command, except `option_variables`."""
     added = {"SLURM_NETWORK": values.get("network"), "SLURM_OVERCOMMIT": values.get("overcommit")}
-    return _as_variables(added) | option_variables(values) | submission_variables(command)
+    return _as_variables(added) | submission_variables(command)
 
 
 def submission_variables(command: CommandInvocation) -> dict[str, str]:
     return {"SLURM_SUBMIT_DIR": command.process.cwd, "SLURM_SUBMIT_HOST": command.process.host}
 
 
-def option_variables(values: dict[str, Any]) -> dict[str, str]:
+def option_variables(components: list[dict[str, Any]]) -> dict[str, str]:
+    """Return the variables that pass options to the job. `components` has the option values of each one."""
+    if len(components) == 1:
+        return _variables_of(components[0])
+    each = (component_variables(_variables_of(values), offset) for offset, values in enumerate(components))
+    return {name: value for variables in each for name, value in variables.items()}
+
+
+def _variables_of(values: dict[str, Any]) -> dict[str, str]:
     method, _, plane_size = values.get("distribution", "").partition("=")
     return _as_variables(
         {

@@ -32,6 +32,24 @@ def find_directives(script: str, directive: str) -> str:
     return "\n".join(found)
 
 
+def component_script(script: str, offset: int, directive: str) -> str:
+    """Return a script that has only the directives of one component of a heterogeneous job.
+
+    The first component also keeps the rest of the script, with the other directives disabled.
+    """
+    first, *lines = filter(None, script.split("\n")) if script.strip("\n") else [""]
+    kept, component = [first], 0
+    while lines and lines[0].startswith("#"):
+        is_separator = re.match("#(SBATCH|SLURM).*(hetjob|packjob)", lines[0])
+        component += bool(is_separator)
+        if component > offset:
+            break
+        line = lines.pop(0)
+        kept += [line] if component == offset and not is_separator else []
+    rest = (f"#EXCLUDED {line[1:]}" if line.startswith(f"#{directive}") else line for line in lines)
+    return "".join(f"{line}\n" for line in [*kept, *(["exit 0"] if offset else rest)])
+
+
 def read_capacity(
     directives: str, directive: str, pools: Mapping[str, BufferPool], log: Log
 ) -> tuple[str, int]:

@@ -113,8 +113,9 @@ PRE_RUN = _in_child(
     _STAGE_PARAMS,
     "Called after paths. The job is CONFIGURING until the hook returns.",
     timeout="OtherTimeout",
-    on_failure="Slurm tears the buffer down with `hurry` set, and requeues the job. After the fourth "
-    "failure it holds the job.",
+    on_failure="Slurm tears the buffer down with `hurry` set, and requeues the job. The job is not tried "
+    "again until any update, such as `scontrol release`, clears its reason. The fourth failure "
+    "also holds it.",
 )
 POST_RUN = _stage_out(
     "slurm_bb_post_run",

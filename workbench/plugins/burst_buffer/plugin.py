@@ -16,14 +16,19 @@ from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.plugins.burst_buffer import hooks
 from workbench.plugins.burst_buffer.buffer import Buffer
 from workbench.plugins.burst_buffer.conf import BufferConf, read_buffer_conf
-from workbench.plugins.burst_buffer.directives import INVALID_REQUEST, find_directives, read_capacity
-from workbench.plugins.burst_buffer.hook_runner import HookRunner
+from workbench.plugins.burst_buffer.directives import (
+    INVALID_REQUEST,
+    component_script,
+    find_directives,
+    read_capacity,
+)
+from workbench.plugins.burst_buffer.hook_runner import BufferHookResult, HookRunner
 from workbench.plugins.burst_buffer.show_burst import burst_lines
 from workbench.plugins.burst_buffer.stages import BufferStages
 from workbench.project.settings import User
 from workbench.sim import SECOND
 from workbench.slurm.releases import Behaviour
-from workbench.slurm.states import JobReason
+from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import Cause
 
 _POOLS_PERIOD_US = 30 * SECOND
@@ -175,14 +180,29 @@ class BurstBufferPlugin(Plugin):
             self._controller.log.info(
                 f"burst_buffer/lua: bb_p_job_validate2: Burst buffer down, skip tests for {job.label}"
             )
-        else:
-            result = self._runner.call_inline(
-                hooks.JOB_PROCESS, self._stages.arguments(buffer, hooks.JOB_PROCESS), job
-            )
-            if result.status:
-                messages += [f"burst_buffer/lua: {result.response}"] if result.response else []
-                raise SlurmError(INVALID_REQUEST)
+        elif (result := self._call_job_process(buffer)).status:
+            messages += [f"burst_buffer/lua: {result.response}"] if result.response else []
+            raise SlurmError(INVALID_REQUEST)
         self._buffers[job.id] = buffer
+
+    def _call_job_process(self, buffer: Buffer) -> BufferHookResult:
+        arguments = self._stages.arguments(buffer, hooks.JOB_PROCESS)
+        return self._runner.call_inline(hooks.JOB_PROCESS, arguments, buffer.job)
+
+    def component_script(self, script: str, offset: int) -> str:
+        return component_script(script, offset, self._stages.conf.directive) if self._in_use else script
+
+    def task_split_off(self, array: Job, task: Job, for_update: bool) -> None:
+        if buffer := self._buffers.get(array.id):
+            self._buffers[task.id] = replace(buffer, job=task)
+            if for_update and self._pools_known:
+                self._call_job_process(self._buffers[task.id])
+
+    def before_scheduling(self) -> None:
+        """Give the first tasks of each array their own records, since each is staged in separately."""
+        for job in [job for job in self._controller.queue.jobs if job.array_tasks] if self._buffers else ():
+            if buffer := self._buffers.get(job.id):
+                self._split_array_tasks(buffer)
 
     def check_eligibility(self, job: Job) -> Veto | None:
         buffer = self._buffers.get(job.id)
@@ -194,8 +214,6 @@ class BurstBufferPlugin(Plugin):
             return Veto(Cause(f"its previous buffer is still in the state {buffer.state}"), _WAITING_REASON)
         buffer.enter("pending")
         if job.array_tasks:
-            self._split_array_tasks(buffer)
-        if job.array_tasks:  # Some tasks are left after the split.
             return Veto(Cause("each array task is staged in separately"), _WAITING_REASON)
         if reason := self._reason_to_wait(buffer):
             return Veto(Cause(reason), _WAITING_REASON)
@@ -208,9 +226,9 @@ class BurstBufferPlugin(Plugin):
             other.array_job_id == job.array_job_id and other is not job for other in controller.queue.jobs
         )
         for _ in range(min(_MAX_STAGED_ARRAY_TASKS - waiting, len(job.array_tasks))):
-            task = split_array(controller, job)
-            self._buffers.setdefault(task.id, replace(buffer, job=task))
-            controller.queue.request_pass()
+            # Slurm processes the record of the remaining tasks again, and ignores the result.
+            if split_array(controller, job) is not job and self._pools_known:
+                self._call_job_process(buffer)
 
     def _reason_to_wait(self, buffer: Buffer) -> str:
         """Return why the buffer cannot be allocated yet, or "" if it can.
@@ -283,6 +301,8 @@ class BurstBufferPlugin(Plugin):
         buffer = self._buffers.get(alloc.job.id)
         if buffer and buffer.state == "running" and not buffer.hurry:
             self._stages.stage_out(buffer)
+        elif buffer and buffer.state == "pre-run" and alloc.job.state != JobState.CANCELLED:
+            self._stages.tear_down(buffer, hurry=True)  # Only scancel kills the running hook.
         elif buffer and buffer.state in ("pre-run", "running"):
             self._stages.abandon(buffer)
 
@@ -292,7 +312,7 @@ class BurstBufferPlugin(Plugin):
             return
         if buffer.state == "pending":
             buffer.enter("complete")
-        elif buffer.state in ("staging-in", "staged-in", "pre-run", "teardown"):
+        elif buffer.state in ("staging-in", "staged-in", "pre-run", "running", "teardown"):
             self._stages.abandon(buffer)
 
     def show_handlers(self) -> Mapping[str, ShowHandler]:

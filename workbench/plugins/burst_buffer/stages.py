@@ -216,7 +216,9 @@ class BufferStages:
             result = failure.result
         cause = result.cause(hooks.PRE_RUN)
         with controller.lock:
-            if not result.status and not alloc.ending:
+            if not result.status:
+                # If the job was requeued during the call, its buffer has been torn down. Slurm marks it as
+                # running all the same, so the job is never staged in again.
                 buffer.enter("running")
             elif not alloc.ending:
                 controller.log.error(f"{hooks.PRE_RUN.name} failed for JobId={job.id}")

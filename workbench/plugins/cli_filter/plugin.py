@@ -93,11 +93,11 @@ class _Filter:
     def setup_defaults(self, options: ParsedOptions) -> bool:
         return self._review(hooks.SETUP_DEFAULTS, options, [])
 
-    def pre_submit(self, options: ParsedOptions) -> bool:
-        return self._review(hooks.PRE_SUBMIT, options, [0.0])
+    def pre_submit(self, options: ParsedOptions, offset: int) -> bool:
+        return self._review(hooks.PRE_SUBMIT, options, [float(offset)])
 
-    def post_submit(self, job_id: int, step_id: int | None) -> None:
-        arguments = [0.0, float(job_id), float(NO_VAL if step_id is None else step_id)]
+    def post_submit(self, offset: int, job_id: int, step_id: int | None) -> None:
+        arguments = [float(offset), float(job_id), float(NO_VAL if step_id is None else step_id)]
         call = self._call(hooks.POST_SUBMIT, arguments, CallSite(job=job_id))
         code, reading = self._read_code(call)
         call.finish(code or call.code, f"{reading} The result has no effect.")

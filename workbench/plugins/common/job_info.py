@@ -34,6 +34,8 @@ def job_info(controller: Controller, job: Job, expected_start: int = 0) -> Proxy
         "time_limit": minutes,
         "tres_req_str": requested_tres(controller, job),
     }
+    if job.id not in controller.jobs:  # A job becomes an array only after slurm_bb_job_process.
+        values |= {"array_job_id": 0, "array_max_tasks": 0, "array_task_str": None}
     if expected_start:
         values |= {"start_time": expected_start, "end_time": expected_start + minutes * 60 % 2**32}
     if not controller.release.has(Behaviour.RECORD_HAS_DEFAULT_STD_OUT):

@@ -7,7 +7,7 @@ from functools import cache
 from workbench.cluster.model.job import Allocation, Job
 from workbench.cluster.slurmctld import job_counts
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.commands.output.record_values import format_tres, output_pattern, requested_tres
+from workbench.commands.output.record_values import component_ids, format_tres, output_pattern, requested_tres
 from workbench.plugins.common.job_fields import MEM_PER_CPU, job_fields
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.slurm.constants import NICE_OFFSET, NO_VAL
@@ -42,6 +42,14 @@ def record_field(controller: Controller, job: Job, name: str) -> object:
     elif name == "tres_req_str":
         amounts = job_counts.requested_amounts(controller, job)
         value = _format_tres_ids(amounts.cpus, amounts.memory_mb, amounts.nodes)
+    elif name in ("tres_alloc_str", "tres_fmt_alloc_str"):
+        used = job_counts.allocated_amounts(job)
+        numbers = (used.cpus, used.memory_mb, used.nodes) if used else None
+        value = numbers and (
+            _format_tres_ids(*numbers, _NO_ENERGY) if name == "tres_alloc_str" else format_tres(*numbers)
+        )
+    elif name == "origin_cluster":  # Only srun and salloc set it.
+        value = None if job.batch else controller.conf.get("ClusterName")
     elif name == "max_nodes":
         value = job_counts.max_nodes(controller, job)
     else:
@@ -56,10 +64,6 @@ def _format_tres_ids(cpus: int, memory_mb: int, nodes: int, energy: str = "") ->
     return ",".join(
         filter(None, (f"1={cpus}", f"2={memory_mb}" * bool(memory_mb), energy, f"4={nodes},5={cpus}"))
     )
-
-
-def _allocated_amounts(alloc: Allocation) -> tuple[int, int, int]:
-    return alloc.cpus, alloc.memory_mb, len(alloc.by_node)
 
 
 def _raw_memory(job: Job) -> int:
@@ -92,6 +96,9 @@ SHARED_FIELDS: dict[str, Callable[[Job], object]] = {
     "array_task_id": lambda job: NO_VAL if job.array_task_id is None else job.array_task_id,
     "end_time": lambda job: job.end_time,
     "exit_code": lambda job: job.exit_status,
+    "het_job_id": lambda job: job.het_job_id,
+    "het_job_id_set": component_ids,
+    "het_job_offset": lambda job: job.het_job_offset,
     "job_id": lambda job: job.id,
     "job_state": lambda job: job.state_number,
     "min_mem_per_cpu": lambda job: job.requirements.memory_per_cpu or None,
@@ -119,6 +126,9 @@ _JOB_GETTERS: dict[str, Callable[[Job], object]] = {
     "min_nodes": job_counts.min_nodes,
     "original_sluid": lambda job: job.original_sluid,
     "partition": _partition_list,
+    "pack_job_id": lambda job: job.het_job_id,
+    "pack_job_id_set": component_ids,
+    "pack_job_offset": lambda job: job.het_job_offset,
     "pn_min_memory": _raw_memory,
     "priority": lambda job: job.priority,
     "qos": lambda job: job.qos,
@@ -133,6 +143,4 @@ _ALLOCATION_GETTERS: dict[str, Callable[[Allocation], object]] = {
     "nodes": lambda alloc: alloc.nodes,
     "total_cpus": lambda alloc: alloc.cpus,
     "total_nodes": lambda alloc: len(alloc.by_node),
-    "tres_alloc_str": lambda alloc: _format_tres_ids(*_allocated_amounts(alloc), _NO_ENERGY),
-    "tres_fmt_alloc_str": lambda alloc: format_tres(*_allocated_amounts(alloc)),
 }

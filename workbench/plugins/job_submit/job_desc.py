@@ -53,7 +53,7 @@ class JobDesc:
         self._request, self._owner, self._zero_fields = request, owner, zero_fields
         self._scope, self._log, self._release = scope, controller.log, scope.lua.release
         self._controller = controller
-        self._has_environment = request.script is not None
+        self._has_environment = request.script is not None or bool(request.environment)
         self._default_bits = sum(
             bit for name, bit in _DEFAULT_BITS.items() if self._request.get(name) is None
         )

@@ -180,7 +180,9 @@ class JobSubmitPlugin(Plugin):
 
     def _refresh_tables(self, state: LuaState) -> None:
         controller = self._controller
-        outdated = len(self._jobs) != len(controller.jobs) and controller.now > self._newest_submit_time
+        newest = next(reversed(controller.jobs), None)
+        changed = len(self._jobs) != len(controller.jobs) or (newest and str(newest) not in self._jobs)
+        outdated = changed and controller.now > self._newest_submit_time
         if outdated or "jobs" not in self._extras:
             self._list_new_jobs()
             self._set_slurm_table(state, "jobs", self._jobs)
@@ -204,6 +206,8 @@ class JobSubmitPlugin(Plugin):
                 partial(record_field, self._controller, job), keys=record_field_names
             ).without(self._controller.release.missing_names("job_rec"))
             self._newest_submit_time = max(self._newest_submit_time, job.submit_time)
+        if len(self._jobs) != len(jobs):  # slurmctld has purged some jobs.
+            self._jobs = {key: proxy for key, proxy in self._jobs.items() if int(key) in jobs}
 
     def _reservation_proxy(self, reservation: Reservation) -> Proxy:
         def values() -> dict[str, object]:

@@ -12,9 +12,10 @@ from workbench.plugins.common.hook_results import read_code
 from workbench.plugins.common.job_record import record_field, record_field_names
 from workbench.plugins.jobcomp.hooks import DECLARATION, LOG_RECORD, SCRIPT_PATH, scripts
 from workbench.slurm.releases import Behaviour
+from workbench.slurm.states import JobState
 from workbench.trace.events import Cause
 
-_REQUEUED = 1024.0
+_REQUEUED = 0x400
 _RESIZING = 0x2000
 
 
@@ -65,10 +66,19 @@ class JobcompPlugin(Plugin):
         self._log_record(job, {"job_state": float(job.state_number | _RESIZING), "resizing": 1.0})
 
     def ended(self, job: Job, requeued: bool) -> None:
-        # Slurm writes this record before it increments the restart count.
+        alloc = job.allocation
         overrides: dict[str, object] = {}
-        if requeued and job.allocation:
-            overrides = {"job_state": _REQUEUED, "restart_cnt": job.allocation.plugin_data[DECLARATION.kind]}
+        if alloc and DECLARATION.kind not in alloc.plugin_data:
+            return  # The job was cancelled while it was being requeued, and that record has been written.
+        restarts = alloc and alloc.plugin_data.pop(DECLARATION.kind)
+        if requeued and alloc:
+            # Slurm writes this record before it increments the restart count.
+            state = _REQUEUED if alloc.node_failure_status is None else JobState.NODE_FAIL.number
+            overrides = {
+                "job_state": float(state | JobState.STAGE_OUT.number * job.staging_out),
+                "exit_code": float(alloc.node_failure_status or job.exit_status),
+                "restart_cnt": restarts,
+            }
         self._log_record(job, overrides)
 
     def _log_record(self, job: Job, overrides: dict[str, object]) -> None:

@@ -12,6 +12,7 @@ def _keys(names: str) -> frozenset[str]:
 NUMERIC_KEYS = _keys(
     "DefCPUPerGPU DefMemPerGPU MaxMemPerCPU MaxMemPerNode "
     "DefMemPerCPU DefMemPerNode EpilogTimeout FirstJobId JobRequeue KillWait MaxArraySize MaxBatchRequeue "
+    "MinJobAge "
     "MessageTimeout OverTimeLimit PrologEpilogTimeout PrologTimeout SlurmdTimeout UnkillableStepTimeout"
 )
 MODELLED = NUMERIC_KEYS | _keys(
@@ -19,7 +20,7 @@ MODELLED = NUMERIC_KEYS | _keys(
     "BurstBufferType CliFilterParameters CliFilterPlugins ClusterName DebugFlags EnforcePartLimits GresTypes "
     "JobCompParams JobCompType JobSubmitPlugins Licenses ProctrackType PrologFlags SchedulerParameters "
     "SchedulerType SelectType SelectTypeParameters SlurmUser SlurmctldDebug SlurmctldParameters SlurmdDebug "
-    "SwitchParameters SwitchType TaskPlugin"
+    "DependencyParameters SwitchParameters SwitchType TaskPlugin"
 )
 # These keys only set a path on the simulated controller, so a template placeholder in them needs no finding.
 PATH_KEYS = _keys("StateSaveLocation")
@@ -43,7 +44,6 @@ UNMODELLED = {
         _SIMPLE_PRIORITY,
     ),
     "completewait": "scheduling does not wait for completing jobs",
-    "dependencyparameters": "dependencies follow the default rules",
     "disablerootjobs": "root may submit jobs",
     "killonbadexit": "a failed task does not end its step",
     "plugstackconfig": "no SPANK plugin is loaded",
@@ -75,8 +75,11 @@ _UNMODELLED_IN_NODE = {
 MODELLED_ITEMS = {
     "burstbuffertype": _keys("lua none"),
     "clifilterplugins": _keys("lua none"),
+    "dependencyparameters": _keys("kill_invalid_depend"),
     "jobsubmitplugins": _keys("lua none"),
-    "schedulerparameters": _keys("nohold_on_prolog_fail requeue_delay"),
+    "schedulerparameters": _keys(
+        "disable_job_shrink kill_invalid_depend whole_hetjob nohold_on_prolog_fail requeue_delay"
+    ),
 }
 _NODE_KEYS = (
     "NodeName BcastAddr Boards CoreSpecCount CoresPerSocket CpuBind CPUs CpuSpecList Feature Features Gres "

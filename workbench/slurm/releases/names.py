@@ -9,6 +9,7 @@ A name that is not in that file exists in every release. Its tables are:
 - `options`: the options of salloc, sbatch and srun. The value lists the commands that have the option.
 - `global`: the global variables that Slurm defines.
 - `slurm`: the `slurm` table of every plugin. `slurm in KIND` adds rows for one plugin kind.
+- `slurm.conf`: the keys of that file. A key that is older than all releases counts as removed in the oldest.
 - `error`: Slurm's error codes. The value is the number and message, if error-codes.tsv does not have them.
 """
 

@@ -154,6 +154,8 @@ def _is_met(controller: Controller, job: Job, dependency: Dependency) -> bool | 
     if kind == "after":
         started_by = controller.now - dependency.delay_minutes * 60
         return all(_has_started(other) and other.start_time <= started_by for other in others) or None
+    if kind == "afternotok" and others[0].special_exit:
+        return True
     if any(not other.finished or other.completing for other in others):
         return None
     if kind == "afterburstbuffer" and any(

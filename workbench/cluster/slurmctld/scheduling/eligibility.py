@@ -8,6 +8,7 @@ from workbench.cluster.slurmctld.accounting.partition_access import with_qos_exe
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.partition_checks import partition_limit_reason
 from workbench.cluster.slurmctld.scheduling import dependencies
+from workbench.slurm.constants import INFINITE
 from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import Cause
 
@@ -56,6 +57,8 @@ def check_eligible(controller: Controller, job: Job) -> bool:
     """Return whether the job is eligible to start, and set its pending reason if it is not."""
     job.last_sched_eval = controller.now
     job.accrue_time = job.accrue_time or job.begin_time
+    if end_if_past_deadline(controller, job):
+        return False
     reason: JobReason | None
     if job.pending_preparations:
         reason = JobReason.CLEANING
@@ -68,18 +71,7 @@ def check_eligible(controller: Controller, job: Job) -> bool:
     else:
         reason = waiting_reason(controller, job)
     if reason:
-        if reason != job.reason:
-            controller.set_reason(
-                job,
-                reason,
-                Cause(
-                    _CAUSE_BY_REASON.get(
-                        reason, "the state or the limits of the job's partition do not allow it to start"
-                    )
-                ),
-            )
-        if reason == JobReason.DEPENDENCY_NEVER_SATISFIED:
-            _cancel_if_configured(controller, job)
+        set_waiting_reason(controller, job, reason)
         return False
     for plugin in controller.plugins:
         if veto := plugin.check_eligibility(job):
@@ -88,8 +80,24 @@ def check_eligible(controller: Controller, job: Job) -> bool:
     return True
 
 
-def _cancel_if_configured(controller: Controller, job: Job) -> None:
-    if dependencies.is_cancelled_when_invalid(controller, job):
+def end_if_past_deadline(controller: Controller, job: Job) -> bool:
+    """End a pending job that can no longer finish before its deadline, and return whether it was ended."""
+    deadline, minutes = job.request.other.get("deadline"), job.request.time_min or job.time_limit
+    if not deadline or minutes in (None, INFINITE) or controller.now + (minutes or 0) * 60 <= int(deadline):
+        return False
+    cause = Cause("the job can no longer finish before its deadline")
+    lifecycle.finish_job(controller, job, JobState.DEADLINE, cause, JobReason.DEADLINE, exit_status=1)
+    return True
+
+
+def set_waiting_reason(controller: Controller, job: Job, reason: JobReason) -> None:
+    """Set the pending reason. If the job's dependency has failed, cancel it where that is configured."""
+    if reason != job.reason:
+        default = "the state or the limits of the job's partition do not allow it to start"
+        controller.set_reason(job, reason, Cause(_CAUSE_BY_REASON.get(reason, default)))
+    if reason == JobReason.DEPENDENCY_NEVER_SATISFIED and dependencies.is_cancelled_when_invalid(
+        controller, job
+    ):
         controller.log.info(f"_kill_dependent: Job dependency can't be satisfied, cancelling {job.label}")
         cause = Cause("the job's dependency can never be satisfied")
         lifecycle.finish_job(controller, job, JobState.CANCELLED, cause, job.reason)

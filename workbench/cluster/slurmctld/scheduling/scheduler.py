@@ -8,6 +8,7 @@ from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.accounting import start_limits
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.job_arrays import split_array
+from workbench.cluster.slurmctld.scheduling import housekeeping
 from workbench.cluster.slurmctld.scheduling.eligibility import apply_veto, check_eligible, usable_partitions
 from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job
 from workbench.sim import NEVER, SECOND
@@ -26,9 +27,11 @@ _BACKFILL_WINDOW_S = 24 * 3600
 def scheduler_loop(controller: Controller) -> None:
     sim, queue = controller.sim, controller.queue
     periods = 1
+    housekeeping_us = housekeeping.interval_s(controller) * SECOND
+    housekeeping_due_us = controller.started_us // SECOND * SECOND + housekeeping_us
     while True:
         period_due_us = controller.started_us // SECOND * SECOND + periods * _PERIOD_US
-        if queue.wait_for_pass(period_due_us):
+        if queue.wait_for_pass(min(period_due_us, housekeeping_due_us)):
             continue
         with controller.lock:
             if controller.state != "running":
@@ -36,6 +39,11 @@ def scheduler_loop(controller: Controller) -> None:
             periodic = sim.now_us >= period_due_us
             if periodic:
                 _end_overdue_jobs(controller)
+            if sim.now_us >= housekeeping_due_us:
+                housekeeping.run(controller)
+                housekeeping_due_us += (
+                    (sim.now_us - housekeeping_due_us) // housekeeping_us + 1
+                ) * housekeeping_us
             full = periodic and periods % 2 == 0
             if full or sim.now_us >= queue.next_pass_us:
                 queue.next_pass_us, queue.last_pass_us = NEVER, sim.now_us
@@ -88,6 +96,8 @@ def _main_pass(controller: Controller, depth: int) -> None:
     """Start jobs in priority order. A job that waits for busy nodes blocks later jobs in its partition."""
     available = controller.nodes.in_service
     blocked_by: dict[Partition, Job] = {}
+    for plugin in controller.plugins:
+        plugin.before_scheduling()
     for job in controller.queue.jobs[:depth]:
         if job.state != JobState.PENDING or not check_eligible(controller, job):
             continue
@@ -99,6 +109,10 @@ def _main_pass(controller: Controller, depth: int) -> None:
                     controller.set_reason(
                         job, JobReason.PRIORITY, Cause(f"job {blocker.id} is ahead in the queue")
                     )
+                continue
+            if job.components:  # Only backfill starts a heterogeneous job, but it keeps its place in line.
+                blocked_by[partition] = job
+                available &= ~partition.mask
                 continue
             veto = _try_to_start(controller, job, partition, available)
             if veto is None or veto.hold:
@@ -127,11 +141,12 @@ def _backfill(controller: Controller) -> None:
             return
         if job.state != JobState.PENDING or not check_eligible(controller, job):
             continue
+        if job.components:
+            if not job.het_job_offset and _start_components(controller, job, planned):
+                forecast = []
+            continue
         for partition in usable_partitions(controller, job)[0]:
-            end_time = controller.now + limit_seconds(job.time_limit or partition.conf.max_minutes)
-            available = nodes.in_service
-            for start_time, mask in planned:
-                available &= ~mask if start_time < end_time else -1
+            available = _unreserved_nodes(controller, job, partition, planned)
             running = len(controller.allocated_jobs)
             veto = _try_to_start(controller, job, partition, available, backfill=True)
             if len(controller.allocated_jobs) != running:
@@ -142,6 +157,46 @@ def _backfill(controller: Controller) -> None:
                 forecast = forecast or _forecast_node_availability(nodes)
                 if plan := _reserve_nodes(controller, job, partition.mask & available, forecast):
                     planned.append(plan)
+
+
+def _unreserved_nodes(
+    controller: Controller, job: Job, partition: Partition, planned: list[tuple[int, int]]
+) -> int:
+    """Return the nodes that no higher-priority job is planned to need before this job would end."""
+    end_time = controller.now + limit_seconds(job.time_limit or partition.conf.max_minutes)
+    available = controller.nodes.in_service
+    for start_time, mask in planned:
+        available &= ~mask if start_time < end_time else -1
+    return available
+
+
+def _start_components(controller: Controller, leader: Job, planned: list[tuple[int, int]]) -> bool:
+    """Start all components of a heterogeneous job on separate nodes, or none. Return whether any started."""
+    if not all(
+        job.state == JobState.PENDING and not job.completing and check_eligible(controller, job)
+        for job in leader.components
+    ):
+        return False
+    starts: list[tuple[Job, Partition, Placement]] = []
+    taken = 0
+    for job in leader.components:
+        for partition in usable_partitions(controller, job)[0]:
+            available = _unreserved_nodes(controller, job, partition, planned) & ~taken
+            if isinstance(placement := place_job(controller, job, partition, available), Placement):
+                starts.append((job, partition, placement))
+                taken |= controller.nodes.mask(share.node.name for share in placement.shares)
+                break
+        else:
+            return False
+    for job, partition, placement in starts:
+        if veto := lifecycle.start_job(
+            controller, job, partition, placement.shares, placement.demands, backfill=True
+        ):
+            apply_veto(controller, job, veto)
+            for started in leader.components[: job.het_job_offset]:
+                lifecycle.requeue(controller, started, veto.cause, counted=False)
+            break
+    return True
 
 
 def _forecast_node_availability(nodes: NodeTable) -> _Forecast:

@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from workbench.cluster.model.job import TresAmounts
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.request_checks import checked_licenses
@@ -92,4 +91,4 @@ def shrink_to(update: JobUpdate, names: list[str]) -> None:
         raise SlurmError("ESLURM_INVALID_NODE_NAME")
     cause = controller.cause(f"{update.user.name} made the job smaller")
     lifecycle.remove_nodes(controller, alloc, [name for name in alloc.by_node if name not in names], cause)
-    job.updated_amounts = TresAmounts(alloc.cpus, alloc.memory_mb, len(alloc.by_node))
+    job.updated_amounts = alloc.amounts

@@ -106,7 +106,7 @@ def _release(update: JobUpdate) -> None:
     controller, job = update.controller, update.job
     if job.reason == JobReason.JOB_HOLD_MAX_REQUEUE:
         job.launch_failures = 0
-    job.priority_is_fixed, job.exit_status = False, 0
+    job.priority_is_fixed, job.special_exit, job.exit_status = False, False, 0
     job.forget_past_begin_time(controller.now)
     controller.queue.set_priority(job, next_priority(controller, job.request))
     controller.set_reason(job, JobReason.NONE, controller.cause(f"{update.user.name} released the job"))
