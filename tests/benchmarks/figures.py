@@ -61,6 +61,19 @@ class Bound:
         return table_row(self.workload, format_amount(self.measured, self.unit), "", "", target, met)
 
 
+@dataclass(frozen=True)
+class Count:
+    """How many of several attempts had the right result. The target is that all of them do."""
+
+    workload: str
+    right: int
+    attempts: int
+
+    def row(self):
+        measured, met = f"{self.right} of {self.attempts}", yes_or_no(self.right == self.attempts)
+        return table_row(self.workload, measured, "", "", "all", met)
+
+
 def table_row(*cells):
     return f"| {' | '.join(cells)} |"
 

@@ -45,7 +45,7 @@ def measure():
             lambda: hook_time(script.read_bytes()),
             lambda: float(subprocess.check_output([program, script, str(CALLS)])) / 1e6,
         )
-    yield Ratio("One node hook in a new Lua state", seconds, "in C, as Slurm does it", baseline, at_most=1.0)
+    yield Ratio("One node hook in a new Lua state", seconds, "in C, as Slurm does it", baseline, at_most=0.6)
 
 
 def build_baseline(program):

@@ -2,6 +2,7 @@
 
 import resource
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -21,14 +22,20 @@ def with_step(step):
     return project(f"steps:\n  - {step}\n")
 
 
-def cap():
-    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_BYTES, MEMORY_BYTES))
+def cap(memory_bytes):
+    resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, memory_bytes))
     resource.setrlimit(resource.RLIMIT_CPU, (PROCESSOR_S, PROCESSOR_S))
 
 
-def run_capped(folder, files):
+def run_capped(folder, files, memory_bytes=MEMORY_BYTES):
     command = [*COMMAND, "run", "--quiet", write(folder, files)]
-    return subprocess.run(command, env=environment(), preexec_fn=cap, capture_output=True, encoding="utf-8")
+    return subprocess.run(
+        command,
+        env=environment(),
+        preexec_fn=partial(cap, memory_bytes),
+        capture_output=True,
+        encoding="utf-8",
+    )
 
 
 REFUSED = {
@@ -74,3 +81,16 @@ def test_the_run_ends_and_says_why(tmp_path, case):
     files, words = FAILED[case]
     done = run_capped(tmp_path, files)
     assert (done.returncode, words in done.stdout, done.stderr) == (1, True, ""), done.stdout
+
+
+@pytest.mark.parametrize("megabytes", [150, 200])
+def test_running_out_of_memory_gives_the_limit_finding(tmp_path, megabytes):
+    """Each of 4,000 tasks waits in a hook, and so keeps its Lua state."""
+    files = project(
+        "steps:\n  - run: sbatch -N2 --ntasks-per-node=2000 -L qpu:1 --wrap 'srun true'\n",
+        hres_node_task_prolog="os.execute('sleep 1') return 0",
+    )
+    conf = "MaxTasksPerNode=2000\nNodeName=n[1-2] CPUs=2000\nPartitionName=main Nodes=ALL Default=YES\n"
+    done = run_capped(tmp_path, files | {"slurm.conf": conf}, megabytes * 10**6)
+    assert done.returncode == 2
+    assert done.stderr.startswith("error: The run was stopped because it ran out of memory.")

@@ -35,6 +35,7 @@ class Interner:
         found: Value | None = known.get(value)
         if found is None:
             kind, name = known.setdefault(value.type, value.type), known.setdefault(value.name, value.name)
-            found = Value(kind, value.text, name, tuple(map(self._value, value.fields)))
+            text = known.setdefault(value.text, value.text) if value.fields else value.text
+            found = Value(kind, text, name, tuple(map(self._value, value.fields)))
             known[found] = found
         return found

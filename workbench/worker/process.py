@@ -16,8 +16,10 @@ from workbench.worker.framing import Channel
 MAX_PROCESSES = 256  # Each one costs the parent two file descriptors, and `select` handles only 1,024.
 MEMORY_LIMIT_BYTES = 4 * 2**30  # This is in addition to what the process had when it was forked.
 EXIT_OUT_OF_MEMORY = 3
+EXIT_LOW_MEMORY = 4  # The process has ended itself shortly before it would run out.
 EXIT_CPU_LIMIT = -signal.SIGPROF
 _MAX_COLLECTION_S = 60
+_RESERVE_BYTES = 24 * 2**20
 _MEMORY_STATISTICS = Path("/proc/self/statm")
 
 
@@ -30,6 +32,21 @@ def default_process_count() -> int:
 def can_limit_memory() -> bool:
     """The limit is relative to the size of the process, which only Linux's /proc reports."""
     return _MEMORY_STATISTICS.exists()
+
+
+def is_memory_low(reserved_share: float = 0) -> bool:
+    """Return whether this process is close to its memory limit, less a share that it must keep free.
+
+    A process must stop before it reaches the limit, because Lua and greenlet abort if an allocation fails.
+    """
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if limit == resource.RLIM_INFINITY or not can_limit_memory():
+        return False
+    return _address_space_bytes() > limit * (1 - reserved_share) - _RESERVE_BYTES
+
+
+def _address_space_bytes() -> int:
+    return int(_MEMORY_STATISTICS.read_text().split()[0]) * resource.getpagesize()
 
 
 def set_cpu_limit(seconds: float) -> None:
@@ -64,7 +81,10 @@ def run_and_exit(body: Callable[[], object]) -> NoReturn:
     except (EOFError, BrokenPipeError):
         status = 0
     except BaseException:
-        sys.excepthook(*sys.exc_info())
+        if is_memory_low():  # Libraries report a failed allocation with various exceptions.
+            status = EXIT_OUT_OF_MEMORY
+        else:
+            sys.excepthook(*sys.exc_info())
     finally:
         os._exit(status)  # The exit handlers and the buffered output belong to the parent.
 
@@ -84,5 +104,5 @@ class _GarbageCollectionAllowance:
 def _limit_resources() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(OSError, ValueError):  # No /proc, or a lower limit is in force.
-        size = int(_MEMORY_STATISTICS.read_text().split()[0]) * resource.getpagesize()
+        size = _address_space_bytes()
         resource.setrlimit(resource.RLIMIT_AS, (size + MEMORY_LIMIT_BYTES, size + MEMORY_LIMIT_BYTES))

@@ -10,7 +10,13 @@ from workbench.engine.supervised.heartbeat import ENGINE_CPU_LIMIT_S, HEARTBEAT_
 from workbench.trace.events import Event, ProblemFound, RunEnded
 from workbench.util.problems import Problem, RuleId
 from workbench.worker.framing import Channel
-from workbench.worker.process import EXIT_CPU_LIMIT, EXIT_OUT_OF_MEMORY, MEMORY_LIMIT_BYTES, set_cpu_limit
+from workbench.worker.process import (
+    EXIT_CPU_LIMIT,
+    EXIT_LOW_MEMORY,
+    EXIT_OUT_OF_MEMORY,
+    MEMORY_LIMIT_BYTES,
+    set_cpu_limit,
+)
 from workbench.worker.protocol import EngineReport, EventBatch, Running
 from workbench.worker.supervisor import Supervisor
 
@@ -20,7 +26,8 @@ _LAST_STEPS_CPU_LIMIT_S = 1
 def diagnose_crash(request: RunRequest, known_events: int, last: Running, status: int) -> list[Event]:
     """Return the remaining events of a run whose process exited with `status` soon after `last`."""
     events: list[Event] = []
-    if status != -signal.SIGKILL:  # SIGKILL came from outside, so repeating the run would not reproduce it.
+    # Repeating the run would not reproduce a SIGKILL from outside, nor the moment at which memory was low.
+    if status not in (-signal.SIGKILL, EXIT_LOW_MEMORY):
         events, last = _replay_to_crash(request, known_events, last)
     problem, detail = _explain(status, last)
     time_us = max(last.time_us, events[-1].time_us if events else 0)
@@ -97,16 +104,21 @@ def _explain(status: int, last: Running) -> tuple[Problem, str]:
             "Look for a pattern that backtracks, or an infinite loop in `__gc` or in an error handler. "
             "If the script really needs this time, raise `machine.limits.real_seconds` in the scenario."
         )
-    elif status == EXIT_OUT_OF_MEMORY:
+    elif status in (EXIT_OUT_OF_MEMORY, EXIT_LOW_MEMORY):
         rule, detail = RuleId.LIMIT, "it ran out of memory"
-        message = f"The run was stopped because it needed more than {MEMORY_LIMIT_BYTES >> 30} GiB of memory."
-        fix = "Look for data that keeps growing, or shorten the scenario."
+        message = (
+            f"The run was stopped because it ran out of memory. The limit is {MEMORY_LIMIT_BYTES >> 30} GiB, "
+            "or that of `ulimit -v` if it is lower."
+        )
+        fix = "Look for data that keeps growing, shorten the scenario, or use fewer nodes and tasks."
     else:
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         rule, detail = RuleId.ENGINE_FAILURE, "the worker process crashed"
         message = f"The worker process that ran the simulation crashed ({cause})."
         fix = "Please report this as a bug, and attach the trace."
-        if last.place:
+        if status == -signal.SIGKILL:
+            fix = "Check whether your computer or container ran out of memory. If it did not, report a bug."
+        elif last.place:
             message += " If Lua itself crashed on this line, the Slurm daemon would crash too."
             fix = "Look for a very large pattern or very deep nesting."
     file, line = (last.place.file, last.place.line) if last.place else (None, None)

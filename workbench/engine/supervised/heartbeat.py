@@ -1,6 +1,7 @@
 """The worker's side of a supervised run: it sends events to the parent and shows that it is not hung."""
 
 import mmap
+import os
 import signal
 import traceback
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from workbench.trace.events import ProblemFound, RunEnded
 from workbench.trace.journal import JournalEntry
 from workbench.util.problems import Problem, RuleId
 from workbench.worker.framing import Channel
-from workbench.worker.process import set_cpu_limit
+from workbench.worker.process import EXIT_LOW_MEMORY, is_memory_low, set_cpu_limit
 from workbench.worker.protocol import EventBatch, Finished
 
 HEARTBEAT_STEPS = 2_000
@@ -85,6 +86,8 @@ class RunReporter:
         if (now := monotonic()) < self._next_beat_at:
             return False
         self._next_beat_at = now + _HEARTBEAT_INTERVAL_S
+        if is_memory_low():
+            os._exit(EXIT_LOW_MEMORY)
         self.expect_progress()
         return True
 
@@ -123,6 +126,8 @@ class RunReporter:
 
     def record_internal_error(self, error: Exception) -> Finished:
         """End the trace with an internal error, so that it can be attached to a bug report."""
+        if is_memory_low():  # The error comes from a failed allocation.
+            os._exit(EXIT_LOW_MEMORY)
         sim = self._simulation.sim
         sim.record(ProblemFound(internal_error_problem(error)))
         sim.record(RunEnded("limit", "an internal error occurred"))

@@ -14,11 +14,12 @@ from workbench.trace.journal import JournalEntry
 from workbench.trace.model import Setup, Trace
 from workbench.util.problems import BadInput
 from workbench.worker.framing import Channel
-from workbench.worker.process import set_cpu_limit
+from workbench.worker.process import EXIT_LOW_MEMORY, is_memory_low, set_cpu_limit
 from workbench.worker.protocol import EventBatch, FindingsUpdate, Finished, RequestFailed, Running, RunStarted
 from workbench.worker.supervisor import Supervisor
 
 _Report = RequestFailed | RunStarted | EventBatch | FindingsUpdate | Finished
+_SHARE_FOR_ANALYSIS = 0.2  # This part of the memory stays free, to analyse a run that has to be stopped.
 OnEvents = Callable[[Trace, int], object]  # Takes the trace so far and the position of its first new event.
 
 
@@ -60,7 +61,7 @@ class SupervisedRunner:
 
     def _collect(self, request: RunRequest, on_events: OnEvents) -> Trace:
         """Build the trace from the child's reports. If the child dies, add the events that explain why."""
-        trace, interner = None, Interner()
+        trace, interner, is_full = None, Interner(), False
         with suppress(EOFError):
             for report in self._supervisor.channel:
                 match report:
@@ -73,6 +74,8 @@ class SupervisedRunner:
                         trace.events += report.events
                         self.final_event_count = report.final_event_count
                         on_events(trace, len(trace.events) - len(report.events))
+                        if is_full := is_memory_low(_SHARE_FOR_ANALYSIS):
+                            break
                     case FindingsUpdate() if trace:
                         trace.findings = report.findings
                     case Finished() if trace:
@@ -80,6 +83,7 @@ class SupervisedRunner:
                             self._supervisor.stop()
                         return trace
         status = self._supervisor.stop()
+        status = EXIT_LOW_MEMORY if is_full else status
         if trace is None:
             message = f"The worker process crashed while it was reading this project (status {status})."
             raise BadInput(message, request.setup.name)
