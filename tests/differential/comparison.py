@@ -16,6 +16,7 @@ from workbench.verify.players import play_simulated
 from workbench.verify.transcript import LogEntry
 
 _MAX_WAIT_S = 45
+_MAX_CRASHES = 5  # For one batch.
 
 
 class Recording(Struct):
@@ -56,20 +57,21 @@ def _plan(batch, lua, release):
 
 def record(slurm, batch):
     """Return the batch with Slurm's results. A case that crashes slurmctld is reported and left out."""
-    while True:
+    for _ in range(_MAX_CRASHES):
         plan = _plan(batch, slurm.installation.lua, parse_release(slurm.version).name)
         real = slurm.play(plan, _MAX_WAIT_S, stop_if_controller_dies=True)
         if real.start_error:
             sys.exit(f"slurmctld did not start:\n{real.start_error}")
         if not real.steps[-1].controller_died:
+            real.log = [LogEntry(0, entry.text if "@@" in entry.text else "") for entry in real.log]
+            return msgspec.structs.replace(batch, real=real)
+        started = {step: case for case in batch.cases for step in case.steps if step < len(real.steps)}
+        if not started:
             break
-        last = len(real.steps) - 1
-        started = [(step, case) for case in batch.cases for step in case.steps if step <= last]
-        _, culprit = max(started, key=lambda pair: pair[0])
+        culprit = started[max(started)]
         print("slurmctld crashed at or before this case:", *culprit.describe(), sep="\n    ", file=sys.stderr)
         batch = build_batch([case for case in batch.cases if case is not culprit], batch.configuration)
-    real.log = [LogEntry(0, entry.text if "@@" in entry.text else "") for entry in real.log]
-    return msgspec.structs.replace(batch, real=real)
+    sys.exit("slurmctld keeps crashing. Check whether this release can run the scripts in the project.")
 
 
 def compare(runner, recording, batch, release=None):
