@@ -73,6 +73,8 @@ def test_check_compares_releases(tmp_path):
     assert {(item["slurm_a"], item["slurm_b"]) for item in report["slurm_differences"]} == {
         ("25.11", "26.05")
     }
+    text = workbench("check", tmp_path, "--slurm", "25.11,26.05", "--out", tmp_path / "out").stdout
+    assert "Slurm 25.11  accepted at job_submit.lua" in text
 
 
 def test_an_unknown_release_gets_the_list(tmp_path):

@@ -24,7 +24,9 @@ def test_an_invalid_value_is_rejected(terminal, options, error):
     assert (result.status, result.err.splitlines()[0]) == (255, error)
 
 
-@pytest.mark.parametrize("options", ["-N 1,2", "-N -2", "-b 1/2", "-b 123135", "--exclusive=", "--profile=all"])
+@pytest.mark.parametrize(
+    "options", ["-N 1,2", "-N -2", "-b 1/2", "-b 123135", "--exclusive=", "--profile=all"]
+)
 def test_an_unusual_value_is_accepted(terminal, options):
     assert terminal.ok(f"sbatch --parsable {options} job.sh") == "1\n"
 

@@ -63,7 +63,9 @@ def apply_gres(
     if size.ntasks_per_tres:
         _apply_tasks_per_gpu(requests, size, is_known)
     if requests:
-        _check_counts(request, list(requests.values()), size, in_controller)
+        if release.has(Behaviour.PER_GPU_OPTIONS_NEED_GPUS):
+            _check_has_gpus(request, list(requests.values()))
+        _check_counts(list(requests.values()), size, in_controller)
         if release.has(Behaviour.CPUS_PER_GPU_COUNTS_IN_MIN_CPUS):
             _raise_min_cpus(list(requests.values()), size)
         _merge_untyped(requests)
@@ -72,13 +74,14 @@ def apply_gres(
     return list(requests.values())
 
 
-def _check_counts(
-    request: JobRequest, requests: list[GresCounts], size: _JobSize, in_controller: bool
-) -> None:
+def _check_has_gpus(request: JobRequest, requests: list[GresCounts]) -> None:
     gpus = [gres for gres in requests if gres.name == "gpu"]
     for field in ("mem_per_tres", "cpus_per_tres"):
         if request.text(field) and not any(gres.total for gres in gpus):
             raise InvalidGresRequest(f"Requested {field}={request.text(field)} but did not request any GPU.")
+
+
+def _check_counts(requests: list[GresCounts], size: _JobSize, in_controller: bool) -> None:
     for gres in requests:
         _check_order(gres, size)
         _derive_nodes_and_sockets(gres, size)

@@ -5,6 +5,7 @@ from workbench.cluster.model.node import Partition
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.memory_limits import memory_is_given
 from workbench.slurm.job_flags import JobFlag
+from workbench.slurm.releases import Behaviour
 
 
 def max_nodes(controller: Controller, job: Job) -> int:
@@ -13,7 +14,9 @@ def max_nodes(controller: Controller, job: Job) -> int:
     if request.max_nodes is not None:
         return request.max_nodes
     tasks = request.num_tasks or 0
-    return min(tasks, len(controller.nodes.by_name)) if request.has_flag(JobFlag.SPREAD_JOB) else tasks
+    if request.has_flag(JobFlag.SPREAD_JOB):
+        return min(tasks, len(controller.nodes.by_name))
+    return tasks if controller.release.has(Behaviour.TASK_COUNT_LIMITS_NODES) else 0
 
 
 def min_nodes(job: Job) -> int:
@@ -39,7 +42,8 @@ def node_range(controller: Controller, job: Job) -> tuple[int, int]:
     if tasks_per_core := request.number("ntasks_per_core"):
         return max(minimum, -(-tasks // (tasks_per_core * node_cpus))), maximum
     estimate = max(minimum, -(-tasks // node_cpus))
-    return estimate, max(estimate, maximum)
+    has_range = controller.release.has(Behaviour.PENDING_JOB_SHOWS_NODE_RANGE)
+    return estimate, max(estimate, maximum) if has_range else maximum
 
 
 def cpu_count(job: Job) -> int:

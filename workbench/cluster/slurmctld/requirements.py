@@ -23,6 +23,7 @@ from workbench.cluster.slurmctld.memory_limits import (
 from workbench.project.settings import PartitionConf, SlurmConf
 from workbench.slurm.hostlist import BadHostlist, expand
 from workbench.slurm.job_flags import JobFlag
+from workbench.slurm.releases import Behaviour
 from workbench.util.text import split_commas
 
 
@@ -35,7 +36,9 @@ def requirements_of(
     per_task, overcommit = request.cpus_per_task or 1, bool(request.number("overcommit"))
     min_nodes = request.min_nodes or max(1, required.bit_count())
     spreads = bool(tasks) and request.has_flag(JobFlag.SPREAD_JOB)
-    default_max_nodes = min(tasks or 0, len(nodes.by_name)) if spreads else tasks or 0
+    default_max_nodes = (tasks or 0) * conf.release.has(Behaviour.TASK_COUNT_LIMITS_NODES)
+    if spreads:
+        default_max_nodes = min(tasks or 0, len(nodes.by_name))
     memory_per_node, memory_per_cpu = requested_memory(request, conf, partition)
     selection = partition.values.get("selecttypeparameters") or conf.get(
         "SelectTypeParameters", "Core_Memory"

@@ -10,6 +10,7 @@ from workbench.cluster.slurmctld.controller import Controller
 from workbench.commands.output import gres_usage, record_values
 from workbench.commands.output.record_values import format_tres, or_null, requested_tres
 from workbench.commands.parsing.value_types import SHARING_MODES, format_mail_type, format_size
+from workbench.commands.scontrol.older_job_format import convert_job_lines
 from workbench.commands.submit.cpu_frequency import frequency_name
 from workbench.project.settings import CONTROLLER_HOST
 from workbench.slurm.constants import INFINITE, INFINITE16
@@ -58,7 +59,7 @@ def job_lines(controller: Controller, job: Job, detailed: bool) -> list[str]:
         *_request_lines(controller, job),
         *_option_lines(controller, job),
     ]
-    return [line for line in lines if line]
+    return convert_job_lines([line for line in lines if line], job, controller.release)
 
 
 def _if_set(key: str, value: object) -> str:

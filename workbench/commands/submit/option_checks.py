@@ -140,7 +140,8 @@ def _resolve_tres_per_task(command: CommandInvocation, options: ParsedOptions) -
             items[:0] = [f"{tres}{separator}{count}"] if count else []
         elif options.is_explicit(option) and options.is_explicit("tres-per-task"):
             command.fatal(
-                f"You can not have --tres-per-task={tres}= and --{option} please use one or the other"
+                f"You can not have --tres-per-task={tres}{separator} and --{option} "
+                "please use one or the other"
             )
         elif options.is_explicit(option):
             items[index : index + 1] = [f"{tres}{separator}{count}"] if count else []

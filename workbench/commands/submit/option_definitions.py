@@ -267,9 +267,12 @@ SUBMIT_OPTIONS = (*_SIMULATED, *_PASSED_TO_JOB_DESC, *_WITHOUT_FIELD)
 @cache
 def options_of(command: str, release: Release = DEFAULT_RELEASE) -> tuple[SubmitOption, ...]:
     """Return the options that a command has in a release."""
-    behaviour = Behaviour.CLI_FILTER_UNSET_TIME_IS_NIL
-    older_values = () if release.has(behaviour) else behaviour.value.declared_before
-    unset = {name: value.strip('"') for name, _, value in older_values}
+    unset = {
+        name: value.strip('"') or None
+        for behaviour in Behaviour
+        for name, attribute, value in behaviour.value.declared_before
+        if attribute == "unset" and not release.has(behaviour)
+    }
     return tuple(
         replace(option, unset=unset.get(option.name, option.unset))
         for option in sorted(
@@ -283,3 +286,10 @@ def _has_option(command: str, option: SubmitOption, release: Release) -> bool:
     if span := release.span("options", option.name):
         return command in span.value.split()
     return release.has_name("options", option.name) and COMMAND_LETTERS[command] in option.commands
+
+
+def value_in_other_commands(name: str, release: Release) -> str | None:
+    """Return what a cli_filter script reads for an option that the running command does not have."""
+    if span := release.span("option in other commands", name):
+        return span.value or None
+    return next((option.in_other_commands for option in SUBMIT_OPTIONS if option.name == name), None)

@@ -15,7 +15,11 @@ from workbench.commands.parsing.value_types import BadOptionValue
 from workbench.commands.submit.components import NOT_INHERITED
 from workbench.commands.submit.cpu_frequency import read_cpu_frequency
 from workbench.commands.submit.input_variables import INPUT_VARIABLES
-from workbench.commands.submit.option_definitions import SUBMIT_OPTIONS, SubmitOption, options_of
+from workbench.commands.submit.option_definitions import (
+    SubmitOption,
+    options_of,
+    value_in_other_commands,
+)
 from workbench.commands.submit.special_types import check_in_context
 from workbench.host.process import Process
 from workbench.slurm.releases import Behaviour
@@ -49,6 +53,11 @@ _CONSEQUENCES = {
     "uid": "`job_desc.user_id` stays the user who runs the command, so the job's acceptance may be wrong.",
 }
 _MAX_SRUN_THREADS = 60
+# What cli_filter reads for each of these options, if it is given, in the releases without a behaviour.
+_OLDER_TEXTS = {
+    "get-user-env": (Behaviour.GET_USER_ENV_IS_A_FLAG, "0"),
+    "pty": (Behaviour.PTY_HAS_A_VALUE, "set"),
+}
 SourceLine = tuple[str | None, int | None]
 
 
@@ -96,20 +105,28 @@ class ParsedOptions:
         """Return the option's value as a cli_filter script reads it."""
         option = self._flags.by_name.get(name)
         if option is None:
-            return next((other.in_other_commands for other in SUBMIT_OPTIONS if other.name == name), None)
+            return value_in_other_commands(name, self.release)
         if name == "extra-node-info":
             counts = zip(("", ":", ":"), NODE_LAYOUT_OPTIONS, strict=True)
             layout = "".join(f"{colon}{self.values[slot]}" for colon, slot in counts if slot in self.values)
             return layout or option.unset
+        if name in self.values and name in _OLDER_TEXTS and not self.release.has(_OLDER_TEXTS[name][0]):
+            return _OLDER_TEXTS[name][1]
         if option.slot in self.values:
             text = option.kind.show(self.values[option.slot])
             only_the_job = self.command == "srun" and "exact" not in self.values
+            only_the_job &= self.release.has(Behaviour.EXCLUSIVE_HAS_ALLOCATION_VALUE)
             return "allocation" if option.slot == text == "exclusive" and only_the_job else text
         if name in ("uid", "gid") and not self.release.has(Behaviour.CLI_FILTER_IDS_ARE_NOBODY):
             return str(self._command.user.uid if name == "uid" else self._command.user.gid)
         if name in _DEFAULT_SETTINGS:
             return self._command.controller.conf.get(_DEFAULT_SETTINGS[name]) or option.unset
         return self._command.process.cwd if name == "chdir" and self.command != "salloc" else option.unset
+
+    @property
+    def argv_for_filters(self) -> list[str]:
+        is_whole = self.release.has(Behaviour.ARGV_HAS_WHOLE_COMMAND)
+        return self.argv if is_whole or self.command != "salloc" else []
 
     def is_explicit(self, name: str) -> bool:
         """Return whether the command line, a #SBATCH line or a filter set the option, and not a variable."""

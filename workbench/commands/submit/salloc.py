@@ -44,7 +44,9 @@ def main(command: CommandInvocation) -> None:
         )
         return
     env = (
-        command.process.env | allocation_variables(command, options.values) | option_variables(option_values)
+        command.process.env
+        | allocation_variables(command, options.values)
+        | option_variables(option_values, command.release)
     )
     env |= job_variables(allocation, command.controller.conf) | allocation.environment
     try:

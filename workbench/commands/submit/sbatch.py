@@ -69,7 +69,7 @@ def _build_requests(command: CommandInvocation, options: ParsedOptions, script: 
         options.store("output", request.std_out)
         options.store("error", request.std_err)
     requests[0].script = script
-    requests[0].environment |= option_variables(option_values)
+    requests[0].environment |= option_variables(option_values, command.release)
     return requests
 
 

@@ -14,6 +14,7 @@ from workbench.sim import SECOND
 from workbench.slurm.codes import code_name
 from workbench.slurm.hostlist import compress, node_sort_key
 from workbench.slurm.linux import ERROR_NUMBERS
+from workbench.slurm.releases import Behaviour
 from workbench.slurm.times import format_timestamp
 
 _RETRIES = 15
@@ -77,9 +78,10 @@ def test_only_exit(command: CommandInvocation, requests: list[JobRequest]) -> Co
     head, cpus = f"Job {estimates[0].job.id} to start at {start}", sum(share.cpus for share in shares)
     if is_heterogeneous:
         command.log.info(f"{head} using {cpus} processors on {nodes}")
-    else:  # Slurm's message has the stray "a" too.
+    else:
+        head += " a" * command.release.has(Behaviour.TEST_ONLY_MESSAGE_HAS_EXTRA_WORD)
         command.log.info(
-            f"{head} a using {cpus} processors on nodes {nodes} in partition {estimates[0].partition}"
+            f"{head} using {cpus} processors on nodes {nodes} in partition {estimates[0].partition}"
         )
     return CommandExit(0)
 

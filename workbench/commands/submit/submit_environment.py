@@ -5,14 +5,14 @@ from typing import Any
 from workbench.cluster.model.environment import component_variables
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.submit.input_variables import slurm_variable
-from workbench.slurm.releases import Behaviour
+from workbench.slurm.releases import Behaviour, Release
 from workbench.util.text import split_commas
 
 # sbatch passes each of these options in a variable with the option's name, such as SLURM_CPUS_PER_TASK.
 _OPTIONS_AS_VARIABLES = (
     "cpus-per-gpu", "cpus-per-task", "gpu-freq", "gpus", "gpus-per-node", "gpus-per-socket", "hint",
     "mem-per-gpu", "ntasks", "ntasks-per-core", "ntasks-per-gpu", "ntasks-per-node", "ntasks-per-socket",
-    "ntasks-per-tres", "threads-per-core", "tres-bind", "tres-per-task",
+    "ntasks-per-tres", "threads-per-core", "tres-bind",
 )  # fmt: skip
 
 
@@ -57,22 +57,26 @@ def submission_variables(command: CommandInvocation) -> dict[str, str]:
     return {"SLURM_SUBMIT_DIR": command.process.cwd, "SLURM_SUBMIT_HOST": command.process.host}
 
 
-def option_variables(components: list[dict[str, Any]]) -> dict[str, str]:
+def option_variables(components: list[dict[str, Any]], release: Release) -> dict[str, str]:
     """Return the variables that pass options to the job. `components` has the option values of each one."""
     if len(components) == 1:
-        return _variables_of(components[0])
-    each = (component_variables(_variables_of(values), offset) for offset, values in enumerate(components))
+        return _variables_of(components[0], release)
+    each = (
+        component_variables(_variables_of(values, release), offset)
+        for offset, values in enumerate(components)
+    )
     return {name: value for variables in each for name, value in variables.items()}
 
 
-def _variables_of(values: dict[str, Any]) -> dict[str, str]:
+def _variables_of(values: dict[str, Any], release: Release) -> dict[str, str]:
+    per_task = "tres-per-task" if release.has(Behaviour.ENVIRONMENT_LACKS_GPUS_PER_TASK) else "gpus-per-task"
     method, _, plane_size = values.get("distribution", "").partition("=")
     return _as_variables(
         {
             "SLURM_NPROCS": values.get("ntasks"),
             "SLURM_DISTRIBUTION": method or None,
             "SLURM_DIST_PLANESIZE": plane_size or None,
-            **{slurm_variable(name): values.get(name) for name in _OPTIONS_AS_VARIABLES},
+            **{slurm_variable(name): values.get(name) for name in (*_OPTIONS_AS_VARIABLES, per_task)},
         }
     )
 

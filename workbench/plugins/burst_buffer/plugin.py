@@ -328,7 +328,8 @@ class BurstBufferPlugin(Plugin):
                 for buffer in self._allocated_buffers()
                 if not private or buffer.job.user.uid == user.uid
             ]
-            return "".join(f"{line}\n" for line in burst_lines(conf, self._stages.pools, shown))
+            lines = burst_lines(conf, self._stages.pools, shown, self._controller.release)
+            return "".join(f"{line}\n" for line in lines)
 
         return self._run_show_rpc(format_output, "slurm_load_burst_buffer")
 

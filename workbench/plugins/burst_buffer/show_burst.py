@@ -7,10 +7,13 @@ from workbench.plugins.burst_buffer.buffer import Buffer
 from workbench.plugins.burst_buffer.conf import BufferConf
 from workbench.plugins.burst_buffer.pools import BufferPools
 from workbench.plugins.burst_buffer.sizes import format_size
+from workbench.slurm.releases import Behaviour, Release
 from workbench.slurm.times import format_timestamp
 
 
-def burst_lines(conf: BufferConf, pools: BufferPools, allocated: list[Buffer]) -> Iterator[str]:
+def burst_lines(
+    conf: BufferConf, pools: BufferPools, allocated: list[Buffer], release: Release
+) -> Iterator[str]:
     yield "Name=lua DefaultPool=(null) Granularity=1 TotalSpace=0 FreeSpace=0 UsedSpace=0"
     for index, (name, pool) in enumerate(pools.by_name.items()):
         sizes = {
@@ -23,7 +26,8 @@ def burst_lines(conf: BufferConf, pools: BufferPools, allocated: list[Buffer]) -
             f"{key}={format_size(size)}" for key, size in sizes.items()
         )
     yield f"  Flags={','.join(conf.flags)}"
-    yield f"  PollInterval={conf.seconds['PollInterval']}"
+    if release.has(Behaviour.BURST_BUFFER_POLLS_STAGING):
+        yield f"  PollInterval={conf.seconds['PollInterval']}"
     timeouts = ("StageInTimeout", "StageOutTimeout", "ValidateTimeout", "OtherTimeout")
     yield "  " + " ".join(f"{key}={conf.seconds[key]}" for key in timeouts)
     if users := conf.allow_users or conf.deny_users:

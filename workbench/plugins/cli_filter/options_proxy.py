@@ -5,7 +5,6 @@ from workbench.commands.submit.parsed_options import EARLY_OPTIONS, ParsedOption
 from workbench.lua.runtime.values import LuaValue
 from workbench.plugins.cli_filter.hooks import BY_NAME, PRE_SUBMIT
 from workbench.plugins.common.call_scope import CallScope
-from workbench.slurm.releases import Behaviour
 from workbench.util.problems import RuleId
 
 _NAMES = tuple(field.name for field in PRE_SUBMIT.params[0].fields)
@@ -26,8 +25,7 @@ class OptionsProxy:
             case "type":
                 return self._options.command
             case "argv":
-                is_whole = self._options.release.has(Behaviour.ARGV_HAS_WHOLE_COMMAND)
-                return self._options.argv if is_whole or self._options.command != "salloc" else []
+                return self._options.argv_for_filters
             case "spank" | "spank_job_env":
                 return []
         return self._options.text(name)

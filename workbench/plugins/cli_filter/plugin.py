@@ -146,7 +146,7 @@ class _Filter:
         if not (self._options and arguments and arguments[-1].type == "table"):
             self._process.log.error("json_cli_options requires one argument - options structure")
             return None
-        return _to_compact_json({**self._options.texts(), "argv": self._options.argv})
+        return _to_compact_json({**self._options.texts(), "argv": self._options.argv_for_filters})
 
     def _json_environment(self, *_: LuaValue) -> str:
         variables = self._lua.machines.environment(self._process)

@@ -40,6 +40,8 @@ def job_info(controller: Controller, job: Job, expected_start: int = 0) -> Proxy
         values |= {"start_time": expected_start, "end_time": expected_start + minutes * 60 % 2**32}
     if not controller.release.has(Behaviour.RECORD_HAS_DEFAULT_STD_OUT):
         values["std_out"] = job.request.std_out
+    if job.allocation and not controller.release.has(Behaviour.BATCH_HOST_IS_CHOSEN_AT_LAUNCH):
+        values["batch_host"] = job.allocation.batch_host
     missing = controller.release.missing_names("job_info")
     return Proxy.read_only({name: value for name, value in values.items() if name not in missing})
 

@@ -20,7 +20,7 @@ MODELLED = NUMERIC_KEYS | _keys(
     "BurstBufferType CliFilterParameters CliFilterPlugins ClusterName DebugFlags EnforcePartLimits GresTypes "
     "JobCompParams JobCompType JobSubmitPlugins Licenses ProctrackType PrologFlags SchedulerParameters "
     "SchedulerType SelectType SelectTypeParameters SlurmUser SlurmctldDebug SlurmctldParameters SlurmdDebug "
-    "DependencyParameters SwitchParameters SwitchType TaskPlugin"
+    "DependencyParameters PriorityType SwitchParameters SwitchType TaskPlugin"
 )
 # These keys only set a path on the simulated controller, so a template placeholder in them needs no finding.
 PATH_KEYS = _keys("StateSaveLocation")

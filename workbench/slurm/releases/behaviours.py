@@ -118,6 +118,37 @@ class Behaviour(Enum):
         "The command refuses an `--ntasks-per-core` that is larger than `--threads-per-core`.",
         "Do not request more tasks than threads for a core.",
     )
+    PER_GPU_OPTIONS_NEED_GPUS = BehaviourChange(
+        "23.02",
+        "Slurm 22.05.8 accepts `cpus_per_tres` and `mem_per_tres` in a job that has no GPUs.",
+        "Slurm refuses a job that has `cpus_per_tres` or `mem_per_tres` but no GPUs.",
+        "Set these fields only for a job that requests GPUs.",
+        (*_SUBMIT, *_FILTER),
+    )
+    PTY_HAS_A_VALUE = BehaviourChange(
+        "23.02",
+        'cli_filter reads `pty` in srun as "set" or "unset".',
+        "cli_filter reads `pty` in srun as its value, which can be empty, or as nil if it is not given.",
+        'Test `options.pty ~= nil and options.pty ~= "unset"`.',
+        _FILTER,
+        ("pty",),
+        declared_before=(("pty", "unset", '"unset"'),),
+    )
+    SLURMD_DEBUG_DEFAULTS_TO_ERROR = BehaviourChange(
+        "23.02",
+        'If it is not given, cli_filter reads `slurmd-debug` in srun as "quiet".',
+        'If it is not given, cli_filter reads `slurmd-debug` in srun as "error".',
+        "Treat both values as the default.",
+        _FILTER,
+        ("slurmd-debug",),
+        declared_before=(("slurmd-debug", "unset", '"quiet"'),),
+    )
+    SHOW_JOB_HAS_TWO_TRES_LINES = BehaviourChange(
+        "23.02",
+        "`scontrol show job` prints one `TRES` line.",
+        "`scontrol show job` prints `ReqTRES` and `AllocTRES`.",
+        wording_only=True,
+    )
     BURST_BUFFER_HOOKS_GET_JOB_INFO = BehaviourChange(
         "23.02",
         "No burst buffer hook receives `job_info`, and only `slurm_bb_setup` receives `uid` and `gid`.",
@@ -208,6 +239,21 @@ class Behaviour(Enum):
         "The default `SelectType` is select/linear, which gives each job whole nodes.",
         "The default `SelectType` is select/cons_tres, which lets jobs share a node.",
         "Set `SelectType` in slurm.conf.",
+    )
+    ENVIRONMENT_LACKS_GPUS_PER_TASK = BehaviourChange(
+        "23.11",
+        "With `--gpus-per-task`, `job_desc.environment` has SLURM_GPUS_PER_TASK.",
+        "With `--gpus-per-task`, `job_desc.environment` has only SLURM_TRES_PER_TASK.",
+        "Read `job_desc.tres_per_task`.",
+        _SUBMIT,
+        ("SLURM_GPUS_PER_TASK", "SLURM_TRES_PER_TASK"),
+        only_with=("tres_per_task",),
+    )
+    PENDING_JOB_SHOWS_NODE_RANGE = BehaviourChange(
+        "23.11",
+        "`scontrol show job` prints a maximum in `NumNodes` only if the job requested one.",
+        "`scontrol show job` also prints a maximum in `NumNodes` for most other pending jobs.",
+        wording_only=True,
     )
     TRES_PER_TASK_USES_EQUALS = BehaviourChange(
         "24.05",
@@ -318,6 +364,21 @@ class Behaviour(Enum):
         "present` for a first load, and `using previous script` for a script that has vanished.",
         wording_only=True,
     )
+    GET_USER_ENV_IS_A_FLAG = BehaviourChange(
+        "25.05",
+        'cli_filter reads `get-user-env` as "0" if it is given, and otherwise as nil.',
+        'cli_filter reads `get-user-env` as "set" or "unset".',
+        'Treat both nil and "unset" as not given.',
+        _FILTER,
+        ("get-user-env",),
+        declared_before=(("get-user-env", "unset", ""), ("get-user-env", "type", "string?")),
+    )
+    TEST_ONLY_MESSAGE_HAS_EXTRA_WORD = BehaviourChange(
+        "25.05",
+        "`--test-only` prints `to start at TIME using`.",
+        "`--test-only` prints `to start at TIME a using`.",
+        wording_only=True,
+    )
     JOBCOMP_LOGS_AS_RECORD_JOB_END = BehaviourChange(
         "25.05",
         "jobcomp's errors start with `jobcomp_p_log_record/lua`.",
@@ -340,6 +401,12 @@ class Behaviour(Enum):
         names=("std_out",),
         records=_RECORDS,
     )
+    STD_ERR_IS_EMPTY_BY_DEFAULT = BehaviourChange(
+        "25.11",
+        "Without `--error`, `scontrol show job` prints the output file as `StdErr`.",
+        "Without `--error`, `scontrol show job` prints an empty `StdErr`.",
+        wording_only=True,
+    )
     CLI_FILTER_PATH_IS_CONFIGURABLE = BehaviourChange(
         "25.11",
         "cli_filter.lua must be in the same folder as slurm.conf.",
@@ -359,6 +426,39 @@ class Behaviour(Enum):
             ("slurm_job_submit", "on_error", _ACCEPTED_AFTER_ERROR),
             ("slurm_job_modify", "on_error", _ACCEPTED_AFTER_ERROR),
         ),
+    )
+    TASK_COUNT_LIMITS_NODES = BehaviourChange(
+        "26.05",
+        "For a job that has a task count but no node count, `job_rec.max_nodes` is 0.",
+        "For a job that has a task count but no node count, `job_rec.max_nodes` is the number of tasks. "
+        "Slurm can refuse the job, or leave it pending, if that is more than the partition's `MaxNodes`.",
+        "Give such jobs a `max_nodes`. Do not assume that the user gave `--nodes` if it is not 0.",
+        names=("max_nodes",),
+        records=_RECORDS,
+        only_with=("num_tasks",),
+    )
+    BATCH_HOST_IS_CHOSEN_AT_LAUNCH = BehaviourChange(
+        "26.05",
+        "`job_info.batch_host` is set as soon as the job has nodes, so `slurm_bb_pre_run` can read it.",
+        "`job_info.batch_host` is nil until the job is launched, which is after `slurm_bb_pre_run`.",
+        "Use the first host of `job_info.nodes`.",
+        _BUFFER,
+        ("batch_host",),
+    )
+    EXCLUSIVE_HAS_ALLOCATION_VALUE = BehaviourChange(
+        "26.05",
+        'cli_filter reads `--exclusive` without a value as "exclusive".',
+        'cli_filter reads it as "allocation" in an srun whose step does not also get `--exact`.',
+        "Accept both values.",
+        _FILTER,
+        ("exclusive",),
+        only_with=("exclusive",),
+    )
+    SHOW_JOB_HAS_EXCLUSIVE = BehaviourChange(
+        "26.05",
+        "In `scontrol show job`, `OverSubscribe` is OK by default, and NO for an exclusive job.",
+        "In `scontrol show job`, `OverSubscribe` is NO by default, and `Exclusive` is a separate field.",
+        wording_only=True,
     )
     GPUS_PER_NODE_EXCLUDES_GRES = BehaviourChange(
         "26.05",

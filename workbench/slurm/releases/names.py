@@ -7,6 +7,8 @@ A name that is not in that file exists in every release. Its tables are:
 - The name of a hook: its parameters.
 - `job_desc`, `job_rec`, `part_list`, `job_info`: the fields of the hook parameter with that name.
 - `options`: the options of salloc, sbatch and srun. The value lists the commands that have the option.
+- `option in other commands`: what cli_filter reads in a command that lacks the option. Empty means nil.
+- `show job`: the keys that `scontrol show job` prints.
 - `global`: the global variables that Slurm defines.
 - `slurm`: the `slurm` table of every plugin. `slurm in KIND` adds rows for one plugin kind.
 - `slurm.conf`: the keys of that file. A key that is older than all releases counts as removed in the oldest.

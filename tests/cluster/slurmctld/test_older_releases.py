@@ -1,0 +1,73 @@
+"""What slurmctld does differently in older releases, beyond the recorded cases."""
+
+import json
+
+import pytest
+
+from tests.support import failures, simulate_project
+
+CONF = """\
+EnforcePartLimits=ALL
+SelectType=select/cons_tres
+SelectTypeParameters=CR_CPU
+NodeName=n[1-4] CPUs=4
+PartitionName=main Nodes=ALL Default=YES MaxNodes=2
+"""
+REJECT_ALL = "function slurm_job_submit() return slurm.ERROR end function slurm_job_modify() return 0 end"
+
+
+def check(release, *steps, **files):
+    files = {"slurm.conf": CONF, "a.scenario.yaml": json.dumps({"steps": steps}), **files}
+    assert failures(simulate_project(files, slurm=release)) == []
+
+
+def test_a_reconfigure_in_place_keeps_jobs_and_applies_the_new_file():
+    check(
+        "23.02",
+        {"run": "sbatch --wrap 'sleep 20'"},
+        {"until": {"job": 1, "state": "RUNNING", "within": 10}},
+        {"copy": {"from": "new.conf", "to": "slurm.conf"}},
+        {"run": "scontrol reconfigure", "user": "root"},
+        {"run": "sinfo -h -o %R", "stdout": "main\nextra"},
+        {"run": "sbatch --wrap true", "exit": 1},
+        {"until": {"job": 1, "state": "COMPLETED", "within": 30}},
+        {"log_count": {"Running as primary controller": 1}},
+        **{
+            "new.conf": f"{CONF}PartitionName=extra Nodes=n1\nJobSubmitPlugins=lua\n",
+            "job_submit.lua": REJECT_ALL,
+        },
+    )
+
+
+def test_basic_priorities_count_down_and_follow_the_nice_value():
+    check(
+        "23.02",
+        {"run": "sbatch --begin=now+1hour --wrap true"},
+        {"run": "sbatch --begin=now+1hour --nice=10 --wrap true"},
+        {"run": "squeue -h -S i -o %Q", "stdout": "4294901759\n4294901748"},
+        {"run": "scontrol update JobId=1 Nice=5"},
+        {"run": "squeue -h -j 1 -o %Q", "stdout": "4294901754"},
+    )
+
+
+@pytest.mark.parametrize(("release", "status"), [("25.11", 0), ("26.05", 1)])
+def test_the_task_count_limits_the_nodes_only_in_newer_releases(release, status):
+    check(release, {"run": "sbatch --ntasks=4 --wrap true", "exit": status})
+
+
+@pytest.mark.parametrize(
+    ("release", "has", "lacks"),
+    [
+        ("22.05", ["   TRES=cpu=1", "OverSubscribe=OK Contiguous", "Power=\n"], ["ReqTRES", "SubmitLine"]),
+        ("25.05", ["ReqTRES=", "LicensesAlloc=", "StdErr=/etc/slurm/slurm-1.out"], ["Power", "Exclusive"]),
+        ("26.05", ["OverSubscribe=NO Exclusive=NO", "SubmitLine=", "StdErr=\n"], ["Power"]),
+    ],
+)
+def test_show_job_has_the_format_of_the_release(release, has, lacks):
+    show = {"run": "scontrol show job 1", "stdout_has": has, "stdout_lacks": lacks}
+    check(release, {"run": "sbatch -H --wrap true"}, show)
+
+
+@pytest.mark.parametrize(("release", "status"), [("23.11", 0), ("24.05", 255)])
+def test_an_option_exists_only_in_its_releases(release, status):
+    check(release, {"run": "sbatch --power=level --wrap true", "exit": status})

@@ -1,0 +1,30 @@
+# Recorded on Slurm 25.05.8 with Lua 5.4.
+title: What is logged when an edited script does not load
+slurm: "25.05"
+steps:
+  - run: sbatch --parsable -J a -H job.sh
+    stdout: "1"
+  - log_has: ["lua: T first version runs for a;"]
+  - copy: {from: raises.lua, to: job_submit.lua}
+  - run: sbatch --parsable -J b -H job.sh
+    stdout: "2"
+  - log_has:
+      - "job_submit.lua:1: top level went wrong, using previous script"
+      - "lua: T first version runs for b;"
+  - log_has: ["error: job_submit/lua: "]
+  - log_count: {"lua_pcall(": 0}
+  - copy: {from: half.lua, to: job_submit.lua}
+  - run: sbatch --parsable -J c -H job.sh
+    stdout: "3"
+  - log_has:
+      - "job_submit.lua: missing required function slurm_job_modify"
+      - "job_submit.lua: required function(s) not present, using previous script"
+      - "lua: T first version runs for c;"
+  - log_has: ["error: job_submit/lua: "]
+  - restart: slurmctld
+  - log_has:
+      - "job_submit.lua: missing required function slurm_job_modify"
+      - "job_submit.lua: required function(s) not present"
+      - "fatal: failed to initialize job_submit plugin"
+  - log_has: ["error: job_submit/lua: "]
+  - log_count: {"required function(s) not present": 2}
