@@ -1,5 +1,7 @@
 """The table of releases, and the declarations that are derived from it."""
 
+from pathlib import Path
+
 import pytest
 
 from workbench.lua.slurm_api import slurm_table
@@ -76,3 +78,10 @@ def test_a_declaration_describes_the_older_behaviour():
     options = cli_filter.DECLARATION.for_release(Release("23.02")).hooks[0].params[0]
     time = next(field for field in options.fields if field.name == "time")
     assert time.unset == '"2982616-04:14:00"'
+
+
+def test_every_release_has_the_same_recorded_cases():
+    folders = (Path(__file__).parents[1] / "conformance" / "releases").iterdir()
+    cases = {folder.name: frozenset(case.name for case in folder.iterdir()) for folder in folders}
+    assert cases.keys() == NAMES
+    assert len(set(cases.values())) == 1
