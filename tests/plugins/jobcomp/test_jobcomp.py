@@ -27,7 +27,7 @@ def test_a_requeued_job_has_two_records_and_one_original_sluid():
     assert site.lua_log == ["1024 0 true", "32771 1 false"]
 
 
-def test_accounting_gives_the_names_of_user_and_qos():
+def test_accounting_gives_the_account_and_the_qos_but_no_user_name():
     users = {"alice": {"uid": 1000, "accounts": ["physics"], "qos": ["normal"]}}
-    body = 'slurm.log_info("%s %s %s %s.", rec.user_name, rec.account, rec.qos, slurm.jobs or 0)'
-    assert Site(jobcomp(body), "sbatch job.sh", IDLE, users=users).lua_log == ["alice physics normal 0."]
+    body = 'slurm.log_info("%s %s %s %s.", tostring(rec.user_name), rec.account, rec.qos, slurm.jobs or 0)'
+    assert Site(jobcomp(body), "sbatch job.sh", IDLE, users=users).lua_log == ["nil physics normal 0."]

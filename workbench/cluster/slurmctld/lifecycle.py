@@ -8,6 +8,7 @@ from workbench.cluster.model.step import OUT_OF_MEMORY_STATUS
 from workbench.cluster.plugin_api.controller_plugin import Veto
 from workbench.cluster.plugin_api.node_plugin import NodeHookFailure
 from workbench.cluster.plugin_api.step_plugin import StepAborted
+from workbench.cluster.slurmctld.accounting.partition_access import with_qos_exemptions
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.request_checks import recheck_licenses, update_requirements
 from workbench.slurm.codes import code_text, codes_by_name
@@ -30,7 +31,8 @@ def start_job(
     shares = {share.node.name: share for share in chosen}
     mask = controller.nodes.mask(shares)
     minutes = partition.conf.max_minutes
-    if job.time_limit is not None and (job.time_limit < minutes or job.time_limit_set_by_operator):
+    longest = with_qos_exemptions(controller, partition, job.request).conf.max_minutes
+    if job.time_limit is not None and (job.time_limit <= longest or job.time_limit_set_by_operator):
         minutes = job.time_limit
     charges = [controller.resources.plan_charge(demand, mask) for demand in demands]
     now = controller.now

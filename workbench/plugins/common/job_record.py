@@ -85,10 +85,6 @@ def _allocated_gres(alloc: Allocation) -> str | None:
     return ",".join(f"{name}:{count}" for name, count in total.items()) or None
 
 
-def _has_user_name(job: Job) -> bool:
-    return job.has_user_name or (job.finished and bool(job.user.accounts or job.user.qos))
-
-
 # The fields that have the same name and value in `job_rec` and in `job_info`.
 SHARED_FIELDS: dict[str, Callable[[Job], object]] = {
     "alloc_node": lambda _: CONTROLLER_HOST,
@@ -134,7 +130,7 @@ _JOB_GETTERS: dict[str, Callable[[Job], object]] = {
     "qos": lambda job: job.qos,
     "state_reason": lambda job: job.reason.value,
     "time_limit": lambda job: NO_VAL if job.time_limit is None else job.time_limit,
-    "user_name": lambda job: job.user.name if _has_user_name(job) else None,
+    "user_name": lambda job: job.user.name if job.has_user_name else None,
 }
 _ALLOCATION_GETTERS: dict[str, Callable[[Allocation], object]] = {
     "batch_host": lambda alloc: alloc.batch_host,
