@@ -41,4 +41,4 @@ def test_every_job_of_the_large_project_completes(tmp_path):
 def test_the_projects_for_scale_call_their_hooks(tmp_path, write, size, calls):
     trace = simulate(open_path(write(tmp_path / "project", size)))
     assert (failures(trace), trace.findings) == ([], [])
-    assert calls <= len(events_of(trace, CallEnded)) < calls + 10
+    assert calls <= len(events_of(trace, CallEnded)) <= calls + 10

@@ -55,7 +55,7 @@ def test_a_run_that_hangs_or_crashes_lua_keeps_its_trace_and_names_the_line(line
 
 def test_a_run_that_needs_too_much_memory_is_ended(monkeypatch):
     monkeypatch.setattr(process, "MEMORY_LIMIT_BYTES", 2**28)
-    monkeypatch.setattr(ScenarioRunner, "_wait_for_job", lambda *_: bytearray(2**29))
+    monkeypatch.setattr(ScenarioRunner, "wait_for_job", lambda *_: bytearray(2**29))
     with SupervisedRunner() as runner:
         assert [finding.rule for finding in runner.run(hres_setup()).findings] == ["limit"]
 
@@ -66,13 +66,13 @@ def test_slow_work_outside_lua_is_not_taken_for_a_hang(monkeypatch):
         while time.process_time() - began < 1.5:
             sum(range(100_000))
 
-    monkeypatch.setattr(ScenarioRunner, "_wait_for_job", work)
+    monkeypatch.setattr(ScenarioRunner, "wait_for_job", work)
     with SupervisedRunner() as runner:
         assert runner.run(hres_setup(scenario=SHORT_TIME_LIMIT)).events[-1].reason == "idle"
 
 
 def test_an_internal_error_is_not_blamed_on_the_script(monkeypatch):
-    monkeypatch.setattr(ScenarioRunner, "_wait_for_job", lambda *_: 1 / 0)
+    monkeypatch.setattr(ScenarioRunner, "wait_for_job", lambda *_: 1 / 0)
     with SupervisedRunner() as runner:
         trace = runner.run(hres_setup())
     assert "Internal error in the workbench: ZeroDivisionError" in trace.findings[0].message
