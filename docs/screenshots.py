@@ -41,7 +41,7 @@ def overview(user, images):
     user.open_row(user.panel("call").stack, "table prep")
     user.open_row("variables", "job {")
     user.open_row("jobs", "slurmctld")
-    user.click_row("jobs", "prolog running")
+    user.click_row("jobs", "prolog paused")
     user.press("Ctrl+1")
     save_screenshot(user.window, images / "window.png")
 
