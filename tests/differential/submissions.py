@@ -1,17 +1,21 @@
 """Generates sbatch, srun and salloc commands, with `#SBATCH` lines and input variables."""
 
+import re
 import shlex
 
 from tests.differential.cases import Case, Command
 from tests.differential.option_values import ABBREVIATIONS, OPTIONAL_VALUE, OPTIONS, PBS_DIRECTIVES
 
 _VARIABLE_PREFIXES = {"sbatch": "SBATCH_", "srun": "SLURM_", "salloc": "SALLOC_"}
+# Half of the `record` cases combine only these options, which decide whether a job fits the nodes.
+_SIZE_OPTIONS = {o.name for o in OPTIONS if re.search("task|node|cpus|gpus|gres$|mem$|mem-per|exclu", o.name)}
 _COMMENTS = ["", "", "", "", " ", "   # a comment", "\t# it's needed"]
 
 
-def choose_options(random, program, count, may_wait=True):
+def choose_options(random, program, count, may_wait=True, names=None):
     """Return pairs of an option and its value. An option is sometimes given twice."""
     usable = [o for o in OPTIONS if program[1] in o.commands and (may_wait or not o.waits)]
+    usable = [option for option in usable if names is None or option.name in names]
     chosen = random.choices(usable, [option.weight for option in usable], k=count)
     if random.random() < 0.9:
         chosen = list({option.name: option for option in chosen}.values())
@@ -85,9 +89,10 @@ def interactive_case(random):
 
 def record_case(random):
     """Submit a job that cannot start, to compare the record that slurmctld stores."""
+    names = random.choice([None, _SIZE_OPTIONS])
     options = [
         (option, value)
-        for option, value in choose_options(random, "sbatch", random.randint(1, 6))
+        for option, value in choose_options(random, "sbatch", random.randint(1, 6), names=names)
         if option.name not in ("quiet", "export", "dependency")
     ]
     start = _command_start(random, "sbatch", options, ["QUIET=1"])

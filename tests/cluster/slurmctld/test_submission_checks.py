@@ -56,6 +56,7 @@ def assert_verdict(result, error):
         ("--ntasks-per-socket 8 -c 8", NO_NODES),
         ("--mincpus 32 -c 6 -n 5", NO_NODES),
         ("--mem-per-cpu 16G --mincpus 32", None),
+        ("--ntasks-per-node=4 -c 16 -O", NO_NODES),
         ("-G 8", None),
         ("-G 8 -N 1", None),
         ("--gres=gpu:1 --ntasks-per-node 8 -n 1", NO_NODES),

@@ -55,3 +55,10 @@ def test_the_submit_directory_is_not_the_working_directory(terminal):
     terminal.run_on_thread(lambda: terminal.sim.sleep(5_000_000, "the job's start"))
     (batch, *_) = terminal.cluster.controller.jobs[1].allocation.steps
     assert batch.request.environment["SLURM_SUBMIT_DIR"] == "/etc/slurm"
+
+
+@pytest.mark.parametrize(("program", "status"), [("true", 2), ("/bin/true", 0)])
+def test_a_task_without_an_environment_needs_the_path_of_its_program(terminal, program, status):
+    result = terminal(f"srun --export=NONE {program}")
+    assert result.status == status
+    assert ("error: execve(): true: No such file or directory" in result.err) == bool(status)

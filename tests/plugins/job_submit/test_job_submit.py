@@ -124,7 +124,8 @@ def test_an_error_in_an_update_is_logged():
 def test_slurm_jobs_can_miss_a_job_of_the_same_second():
     count = "local n = 0 for _ in pairs(slurm.jobs) do n = n + 1 end " + show("n")
     held = "sbatch -H job.sh"
-    assert Site(job_submit(count), held, held, held, {"sleep": 1}, held).lua_log == ["0", "1", "1", "3"]
+    site = Site(job_submit(count), held, held, held, {"sleep": 1}, held, held)
+    assert site.lua_log == ["0", "1", "1", "1", "4"]  # Waiting does not help until another job changes.
 
 
 def test_an_update_lists_the_owners_partitions():

@@ -68,6 +68,7 @@ class Controller:
         self.queue = JobQueue(sim)
         self.allocated_jobs: dict[int, Job] = {}  # The jobs that have nodes, including completing jobs.
         self.next_job_id = 0
+        self.last_job_change = 0  # The Unix time at which a job was last created or changed its state.
         self.started_us = 0
         self._readers_allowed = False
         self._undelivered: dict[Callable[[], object], None] = {}
@@ -210,7 +211,7 @@ class Controller:
         nodes = job.allocation.nodes if job.allocation else ""
         snapshot = (state, reason, job.description, nodes, job.restarts)
         if snapshot != job.last_recorded:
-            job.last_recorded = snapshot
+            job.last_recorded, self.last_job_change = snapshot, self.now
             self.sim.record(JobChanged(job.id, state, cause, reason, job.description, nodes, job.restarts))
             self.changed.notify()
 

@@ -9,8 +9,9 @@ from workbench.cluster.model.step import Task
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.host.process import Process
 from workbench.host.shell.job_shell import JobShell
-from workbench.sim import Sim, Waits
+from workbench.sim import MILLISECOND, Sim, Waits
 from workbench.slurm.linux import ERROR_NUMBERS
+from workbench.slurm.times import format_timestamp
 
 _INTERPRETER = re.compile(r"(?:#!)?[ \t]*([^ \t]*)[ \t]*(-?)")
 _SHEBANG = re.compile(r"#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S.*)")
@@ -53,6 +54,11 @@ def sleep_in_task(sim: Sim, task: Task, duration_us: int) -> Waits[None]:
 
 
 def run_task_command(controller: Controller, words: list[str], task: Task, process: Process) -> int:
+    if "PATH" not in process.env and "/" not in words[0]:  # This happens with `srun --export=NONE`.
+        if (client := task.step.client) and client.stderr:
+            time = f"{format_timestamp(controller.now)}.{controller.sim.now_us // MILLISECOND % 1000:03}"
+            client.stderr(f"[{time}] error: execve(): {words[0]}: No such file or directory\n")
+        return ERROR_NUMBERS["ENOENT"]
     shell = JobShell.start(_RunningTask(controller, task, process), process.env)
     return shell.run_program(words, process.env).code
 

@@ -47,11 +47,20 @@ _MAY_REJECT = "Its value is not checked, so Slurm may reject a command that is a
 # The options that are not simulated and that can change more than how a job runs.
 _CONSEQUENCES = {
     **dict.fromkeys(("cluster", "clusters", "container", "mpi", "multi-prog", "runtime", "x11"), _MAY_REJECT),
+    **dict.fromkeys(
+        (
+            "core-spec", "distribution", "extra-node-info", "gpus-per-socket", "gres-flags", "hint",
+            "ntasks-per-core", "ntasks-per-gpu", "ntasks-per-socket", "ntasks-per-tres", "prefer", "segment",
+            "spread-job", "thread-spec",
+        ),
+        "Node selection only approximates it, so the job's nodes, its CPUs and its acceptance may be wrong.",
+    ),
+    "deadline": "It is checked at submission, but a job that later misses its deadline is not ended.",
     "export-file": "The file is not read, so `job_desc.environment` and the job's acceptance may be wrong.",
     "external": "The job is treated as a batch job, so `job_desc.script` and its acceptance may be wrong.",
     "gid": "`job_desc.group_id` stays the group of the user who runs the command.",
     "uid": "`job_desc.user_id` stays the user who runs the command, so the job's acceptance may be wrong.",
-}
+}  # fmt: skip
 _MAX_SRUN_THREADS = 60
 # What cli_filter reads for each of these options, if it is given, in the releases without a behaviour.
 _OLDER_TEXTS = {

@@ -151,8 +151,8 @@ DECLARATION = PluginDeclaration(
             "jobs",
             "table",
             "All jobs, including finished ones, keyed by job id as a string. Each has the fields of "
-            "`job_rec`. A job submitted in the same second can be missing. It is nil while the script first "
-            "loads.",
+            "`job_rec`. A job submitted in the same second as the one before it can be missing until "
+            "a job changes in a later second. It is nil while the script first loads.",
             shape="map",
         ),
         Field(

@@ -43,7 +43,7 @@ class JobSubmitPlugin(Plugin):
         self._messages: list[str] = []
         self._message_bytes = 0
         self._jobs: dict[str, Proxy] = {}
-        self._newest_submit_time = 0  # The submit time of the newest job in `_jobs`.
+        self._listed_change = 0  # The value of `Controller.last_job_change` that `_jobs` reflects.
         self._reservations: dict[str, Reservation] | None = None
         self._partitions: dict[str, tuple[PartitionConf, dict[str, object]]] = {}
 
@@ -52,7 +52,7 @@ class JobSubmitPlugin(Plugin):
         if not hooks.scripts(controller.conf, {}):
             return
         self._extras = {"user_msg": self._add_message}
-        self._jobs, self._newest_submit_time, self._reservations, self._partitions = {}, 0, None, {}
+        self._jobs, self._listed_change, self._reservations, self._partitions = {}, 0, None, {}
         self._take_messages()
         required = [hook.name for hook in hooks.DECLARATION.hooks]
         self._script = LuaScript(
@@ -83,11 +83,11 @@ class JobSubmitPlugin(Plugin):
         if self._script is None:
             return super().pause(config_is_valid)
         script, self._script = self._script, None
-        tables = self._extras, self._jobs, self._newest_submit_time, self._reservations, self._partitions
+        tables = self._extras, self._jobs, self._listed_change, self._reservations, self._partitions
 
         def resume() -> None:
             self._script = script
-            self._extras, self._jobs, self._newest_submit_time, self._reservations, self._partitions = tables
+            self._extras, self._jobs, self._listed_change, self._reservations, self._partitions = tables
 
         return PausedPlugin(resume, lambda: script.close(killed=True))
 
@@ -182,8 +182,11 @@ class JobSubmitPlugin(Plugin):
         controller = self._controller
         newest = next(reversed(controller.jobs), None)
         changed = len(self._jobs) != len(controller.jobs) or (newest and str(newest) not in self._jobs)
-        outdated = changed and controller.now > self._newest_submit_time
-        if outdated or "jobs" not in self._extras:
+        # Slurm compares whole seconds, so it misses a change in the second that it has already seen.
+        purged = len(self._jobs) > len(controller.jobs)
+        outdated = controller.last_job_change > self._listed_change or purged
+        self._listed_change = controller.last_job_change
+        if (changed and outdated) or "jobs" not in self._extras:
             self._list_new_jobs()
             self._set_slurm_table(state, "jobs", self._jobs)
         if self._reservations != controller.reservations:
@@ -205,7 +208,6 @@ class JobSubmitPlugin(Plugin):
             self._jobs[str(job.id)] = Proxy(
                 partial(record_field, self._controller, job), keys=record_field_names
             ).without(self._controller.release.missing_names("job_rec"))
-            self._newest_submit_time = max(self._newest_submit_time, job.submit_time)
         if len(self._jobs) != len(jobs):  # slurmctld has purged some jobs.
             self._jobs = {key: proxy for key, proxy in self._jobs.items() if int(key) in jobs}
 

@@ -78,7 +78,8 @@ MODELLED_ITEMS = {
     "dependencyparameters": _keys("kill_invalid_depend"),
     "jobsubmitplugins": _keys("lua none"),
     "schedulerparameters": _keys(
-        "disable_job_shrink kill_invalid_depend whole_hetjob nohold_on_prolog_fail requeue_delay"
+        "disable_job_shrink kill_invalid_depend whole_hetjob nohold_on_prolog_fail requeue_delay "
+        "max_array_tasks max_script_size"
     ),
 }
 _NODE_KEYS = (

@@ -92,6 +92,11 @@ def _test_partition(
         return _HELD
     if job.request.min_nodes == 0 and not job.request.burst_buffer and not job.request.num_tasks:
         return Obstacle("ESLURM_INVALID_NODE_COUNT", True, "the job requests no nodes and no burst buffer")
+    if job.request.min_nodes == 0 and not job.request.num_tasks:
+        controller.report_not_modelled(
+            "A job that has a burst buffer and no nodes is not simulated. It gets one node and runs its "
+            "script, so its states and the calls of node hooks may be wrong."
+        )
     needs = within_partition(job.requirements, partition)
     if prefer := job.request.text("prefer"):
         needs = replace(needs, features=feature_nodes(prefer, controller.nodes))

@@ -64,7 +64,9 @@ def node_capacity(needs: ResourceRequirements, node: Node, empty: bool) -> NodeC
         cpus = _cpus_with_memory(needs, conf, cpus, memory)
     gres_counts = [_usable_gres(gres, node, cpus, memory, empty) for gres in needs.gres]
     tasks, fewest_tasks = cpus // needs.cpus_per_task, _fewest_tasks(needs)
-    if tasks < max(1 if needs.overcommit else fewest_tasks, needs.arbitrary_tasks.get(conf.name, 0)):
+    if needs.overcommit:
+        fewest_tasks = needs.tasks_per_node or 1
+    if tasks < max(fewest_tasks, needs.arbitrary_tasks.get(conf.name, 0)):
         return None
     if not needs.gres:
         return NodeCapacity(node, cpus, min(tasks, needs.tasks_per_node or tasks), ())
