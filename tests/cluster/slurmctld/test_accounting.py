@@ -75,6 +75,15 @@ def test_a_limit_that_is_not_simulated_is_reported_once(qos, subject):
     assert subject in note
 
 
+def test_limits_apply_to_each_component_of_a_heterogeneous_job():
+    steps = """{run: "sbatch --mem=1 : --mem=1 -c 2 --wrap true"}, {sleep: 90},
+        {until: {job: 2, state: PENDING, reason: QOSMaxCpuPerJobLimit, within: 1}}"""
+    files = project(steps, qos="MaxTRES=cpu=1")
+    trace = simulate_project(files | {"slurm.conf": files["slurm.conf"].replace("n1", "n[1-2]")})
+    assert not failures(trace)
+    assert any("each component" in note for note in notes(trace))
+
+
 def test_runs_of_one_plan_do_not_see_each_others_changes():
     plan = RunPlan(make_setup(project("{run: sacctmgr -i add account chem, user: root}", qos="")))
     for simulation in (Simulation(plan), Simulation(plan)):

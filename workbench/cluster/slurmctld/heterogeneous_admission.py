@@ -3,6 +3,7 @@
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.request import JobRequest, SlurmError
 from workbench.cluster.slurmctld import admission, lifecycle
+from workbench.cluster.slurmctld.accounting.notes import report_heterogeneous_job
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.project.settings import User
 from workbench.slurm.states import JobState
@@ -79,6 +80,7 @@ def _create(
     if components:  # Only the first component sends mail.
         request.set("mail_type", None)
         request.set("mail_user", None)
+        report_heterogeneous_job(controller)
     job = admission.create_job(controller, request, user, messages, ([], 0))
     for plugin in controller.plugins:
         plugin.admit(job, messages)

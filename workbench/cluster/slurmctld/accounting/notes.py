@@ -57,6 +57,15 @@ def report_unchecked_settings(controller: Controller, request: JobRequest) -> No
                 report_once(controller, message, "Define it in accounting.cfg or in the scenario's `qos`.")
 
 
+def report_heterogeneous_job(controller: Controller) -> None:
+    if controller.accounting.enforces(controller.conf, "limits"):
+        message = (
+            "The accounting limits are applied to each component of a heterogeneous job separately. Slurm "
+            "also applies them to the sum, so it may reject or hold a job that runs here."
+        )
+        report_once(controller, message)
+
+
 def report_unchecked_limits(
     controller: Controller, partition: Partition, qos_list: Iterable[Qos], limits: Limits
 ) -> None:

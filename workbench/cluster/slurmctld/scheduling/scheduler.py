@@ -182,7 +182,12 @@ def _start_components(controller: Controller, leader: Job, planned: list[tuple[i
     for job in leader.components:
         for partition in usable_partitions(controller, job)[0]:
             available = _unreserved_nodes(controller, job, partition, planned) & ~taken
-            if isinstance(placement := place_job(controller, job, partition, available), Placement):
+            allowed = start_limits.partition_for_placement(controller, job, partition)
+            placement = place_job(controller, job, allowed, available)
+            shares = placement.shares if isinstance(placement, Placement) else []
+            if veto := start_limits.veto_after_selection(controller, job, partition, shares):
+                apply_veto(controller, job, veto)
+            elif isinstance(placement, Placement):
                 starts.append((job, partition, placement))
                 taken |= controller.nodes.mask(share.node.name for share in placement.shares)
                 break
