@@ -105,3 +105,9 @@ def test_record_of_a_waiting_job(setting, options, shown):
     terminal = Terminal({"slurm.conf": setting + CONF})
     terminal.ok(f"sbatch --begin=now+1hour {options} job.sh")
     assert shown in terminal.ok("scontrol show job 1")
+
+
+@pytest.mark.parametrize(("options", "cpus"), [("--ntasks-per-node 4", 16), ("-N 2-4 -w 'c[1-2]'", 2)])
+def test_test_only_plans_with_as_many_nodes_as_the_job_may_have(options, cpus):
+    result = Terminal({"slurm.conf": CONF})(f"sbatch --test-only {options} job.sh")
+    assert f" using {cpus} processors " in result.err

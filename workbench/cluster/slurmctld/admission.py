@@ -19,7 +19,11 @@ from workbench.cluster.slurmctld.request_checks import checked_licenses
 from workbench.cluster.slurmctld.requirements import listed_nodes, named_nodes, requirements_of
 from workbench.cluster.slurmctld.scheduling import dependencies, scheduler
 from workbench.cluster.slurmctld.scheduling.eligibility import waiting_reason
-from workbench.cluster.slurmctld.scheduling.feasibility import Obstacle, find_obstacle
+from workbench.cluster.slurmctld.scheduling.feasibility import (
+    Obstacle,
+    find_obstacle,
+    requirements_for_estimate,
+)
 from workbench.project.settings import User
 from workbench.slurm.constants import INFINITE
 from workbench.slurm.releases import Release
@@ -61,6 +65,7 @@ def _submit(
     try:
         job = create_job(controller, request, user, messages, array)
         if test_only:
+            job.requirements = requirements_for_estimate(controller, job)
             return Submitted(job)
         for plugin in controller.plugins:
             plugin.admit(job, messages)

@@ -11,6 +11,7 @@ from workbench.cluster.slurmctld.accounting.start_limits import veto_after_selec
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.features import feature_nodes
 from workbench.cluster.slurmctld.partition_checks import enforcement, partition_limit_reason
+from workbench.cluster.slurmctld.requirements import named_nodes
 from workbench.cluster.slurmctld.scheduling.node_capacity import hardware_shortage, node_capacity
 from workbench.cluster.slurmctld.scheduling.node_selection import within_partition
 from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job, place_on_empty_cluster
@@ -71,6 +72,16 @@ def find_obstacle(controller: Controller, job: Job) -> Obstacle | None:
         outcomes.append(outcome)
     accepted = [outcome for outcome in outcomes if outcome is None or not outcome.rejects]
     return (accepted or outcomes or [beyond_limits])[-1]
+
+
+def requirements_for_estimate(controller: Controller, job: Job) -> ResourceRequirements:
+    """Return what --test-only plans with. It uses only the listed nodes, and ignores feature counts."""
+    needs = job.requirements
+    return replace(
+        needs,
+        allowed_nodes=needs.allowed_nodes & (named_nodes(job.request.req_nodes, controller.nodes) or -1),
+        features=replace(needs.features, counts=()),
+    )
 
 
 def _starts_now(controller: Controller, job: Job, partition: Partition) -> bool:
