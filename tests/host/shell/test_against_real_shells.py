@@ -69,6 +69,7 @@ def test_a_line_gives_the_real_status_and_output(shell, line, tmp_path):
         ("touch f; chgrp nosuch f", "no group `nosuch`"),
         ("false &>/dev/null", "depends on the site's /bin/sh"),
         ("(true & true)", "Background commands"),
+        ("true < /tmp", "is a folder"),
         ("[[ -e f ]]", "only in bash"),
     ],
 )

@@ -71,6 +71,17 @@ def test_stubs_answer_http_requests(version):
     assert (run.host.seconds, run.host.problems, run.host.journal) == (2, [], [])
 
 
+def test_a_redirect_is_followed_and_repeated_headers_are_joined():
+    stubs = r"""stubs: {commands: [
+        {match: /old, stdout: "HTTP/1.1 302 Found\nLocation: /new\n\n"},
+        {match: //site.invalid/new, stdout: "HTTP/1.1 200 OK\nX-A: 1\nX-A: 2\n\nhi"}]}"""
+    source = """
+        local body, code, headers = require("socket.http").request("http://site.invalid/old")
+        print(body, code, headers["x-a"], headers.location)
+    """
+    assert run_script(source, "5.4", stubs).output == "hi\t200\t1, 2\t/new\n"
+
+
 def test_an_http_request_without_a_stub_fails_in_the_simulation():
     run = run_script('print(require("socket.http").request("http://site.invalid/"))')
     assert run.output == "nil\tconnection refused\n"

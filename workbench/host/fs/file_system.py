@@ -31,6 +31,10 @@ def last_name(path: str) -> str:
     return path.rstrip("/").rpartition("/")[2]
 
 
+def _without_final_slash(path: str) -> str:
+    return path.rstrip("/") or path
+
+
 def temporary_suffix(sim: Sim, length: int) -> str:
     """Return the random part of a temporary file's name."""
     return "".join(sim.rng.choices(ascii_letters + digits, k=length))
@@ -196,14 +200,21 @@ class FileSystem(Struct):
                 self.make_folder(prefix)
 
     def make_link(self, target: str, path: str) -> None:
-        self._create(self._locate_unused(path), "link", 0o777, encode(target))
+        if not target:
+            raise failure("ENOENT")
+        parts = self._locate_unused(path)
+        if path.endswith("/"):
+            raise failure("ENOENT")
+        self._create(parts, "link", 0o777, encode(target))
 
     def remove(self, path: str, recursive: bool = False, is_folder: bool | None = None) -> None:
         """Remove a file, a link or an empty folder. Set `is_folder` to act as rmdir or unlink.
 
         With `recursive`, the folder need not be empty, and the caller must check the permissions inside it.
         """
-        parts, node = self.locate_existing(path, False, "remove")
+        parts, node = self.locate_existing(_without_final_slash(path), False, "remove")
+        if path.endswith("/") and node.kind != "folder":
+            raise failure("ENOTDIR")
         if last_name(path) == "." and is_folder is not False:
             raise failure("EINVAL")
         self._check_entry_change("remove", parts, node)
@@ -214,11 +225,13 @@ class FileSystem(Struct):
         self._detach(parts)
 
     def rename(self, old: str, new: str) -> None:
-        source, node = self.locate(old, False, "rename")
-        target, replaced = self.locate(new, False, "create")
+        source, node = self.locate(_without_final_slash(old), False, "rename")
+        target, replaced = self.locate(_without_final_slash(new), False, "create")
+        if {last_name(old), last_name(new)} & {".", ".."}:
+            raise failure("EBUSY")
         if node is None:
             raise failure("ENOENT")
-        if new.endswith("/") and node.kind != "folder":
+        if "/" in (old[-1], new[-1]) and node.kind != "folder":
             raise failure("ENOTDIR")
         if source == target:
             return
@@ -333,7 +346,7 @@ class FileSystem(Struct):
                 self.checker.require_sticky_owner(attempt, parts, existing, folder)
 
     def _locate_unused(self, path: str) -> PathParts:
-        parts, node = self.locate(path.rstrip("/") or path, False, "create")
+        parts, node = self.locate(_without_final_slash(path), False, "create")
         if node:
             raise failure("EEXIST")
         return parts

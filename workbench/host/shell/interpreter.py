@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from workbench.host.background import BackgroundProcess, script_sleep
 from workbench.host.errors import is_failure
-from workbench.host.fs.permissions import EXECUTE
+from workbench.host.fs.permissions import EXECUTE, READ
 from workbench.host.jail.allowed_tools import REAL_TOOLS, SYSTEM_FOLDERS, tool_name
 from workbench.host.shell.command_search import commands_in
 from workbench.host.shell.context import Output, OutputBuffer, ShellContext, ShellExit
@@ -238,7 +238,15 @@ def _print_redirection_error(
 
 def _redirect(context: ShellContext, redirection: Redirection, target: str) -> None:
     if redirection.operator == "<":
-        context.stdin = context.files.read(target)
+        is_folder = context.files.require(target, READ, "read").kind == "folder"
+        context.stdin = b"" if is_folder else context.files.read(target)
+        if is_folder:
+            message = (
+                f"The input `{target}` is a folder. A real command fails if it reads it. Here it is empty."
+            )
+            report_not_modelled(
+                context.sim, message, "Redirect the input from a file.", context.command.place
+            )
         return
     if redirection.operator == ">&":
         target = "/dev/stdout" if target == "1" else "/dev/stderr"

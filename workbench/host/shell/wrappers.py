@@ -138,6 +138,9 @@ def _flock(context: ShellContext, args: list[str], runner: Runner) -> int:
         if has_line:  # flock runs the line with $SHELL.
             context.shell_name = "bash" if context.env.get("SHELL", "").endswith("/bash") else "sh"
             return runner.run_line(context, words[2])
+        program = context.files.find(words[1]) if "/" in words[1] else None
+        if program and (program.kind == "folder" or not context.files.allows(words[1], EXECUTE)):
+            return context.print_error(f"flock: failed to execute {words[1]}: Permission denied", 69)
         return runner.run_words(context, words[1:])
     finally:
         context.locks.release(lock)

@@ -50,12 +50,16 @@ local function parse_response(text)
   end
   local headers = {}
   for name, value in string.gmatch(head, "\n([^:\r\n]+):%s*([^\r\n]*)") do
-    headers[string.lower(name)] = value
+    name = string.lower(name)
+    headers[name] = headers[name] and headers[name] .. ", " .. value or value
   end
   return string.sub(body, 1, -3), tonumber(string.match(head, " (%d+)")), headers, string.match(head, "^[^\r\n]*")
 end
 
-local function send(method, url, body)
+local REDIRECTS = { [301] = true, [302] = true, [303] = true, [307] = true }
+local MAX_REDIRECTS = 5
+
+local function send(method, url, body, redirects_left)
   if type(url) ~= "string" or not string.find(url, "//[^/]") then
     return nil, "invalid host '" .. (url and "" or "nil") .. "'"
   end
@@ -63,12 +67,26 @@ local function send(method, url, body)
   if not response then
     return nil, reason
   end
-  return parse_response(response)
+  local text, code, headers, status = parse_response(response)
+  local location = headers.location
+  if REDIRECTS[code] and location and redirects_left > 0 and (method == "GET" or method == "HEAD") then
+    local server = string.match(location, "^/") and string.match(url, "^.-//[^/]*")
+    if not server and not string.find(location, "^https?://") then
+      common.unsupported("an HTTP redirect to a relative path")()
+    end
+    -- LuaSocket follows a redirect with GET, even after HEAD.
+    text, code, headers, status = send("GET", (server or "") .. location, body, redirects_left - 1)
+    if headers then
+      headers.location = headers.location or location
+    end
+    return text, code, headers, status
+  end
+  return method == "HEAD" and "" or text, code, headers, status
 end
 
 local function request(options, body)
   if type(options) ~= "table" then
-    return send(body and "POST" or "GET", options, body)
+    return send(body and "POST" or "GET", options, body, MAX_REDIRECTS)
   elseif options.host or options.path then
     common.unsupported("an HTTP request that gives `host` or `path` separately from `url`")()
   end
@@ -76,7 +94,8 @@ local function request(options, body)
   for chunk in options.source or ltn12.source.empty() do
     chunks[#chunks + 1] = chunk
   end
-  local response, code, headers, status = send(options.method or "GET", options.url, table.concat(chunks))
+  local redirects = options.redirect == false and 0 or MAX_REDIRECTS
+  local response, code, headers, status = send(options.method or "GET", options.url, table.concat(chunks), redirects)
   if not response then
     return nil, code
   end

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable
 from functools import partial
 
+from workbench.host.errors import is_failure
+from workbench.host.fs.file_system import FileSystem
 from workbench.host.fs.modes import changed_mode, is_valid_mode
 from workbench.host.fs.permissions import WRITE
 from workbench.host.shell.context import ShellContext
@@ -24,7 +26,7 @@ def touch(context: ShellContext, args: list[str]) -> int:
     when = None if options.get("d", "now") == "now" else parse_date(options["d"], context.sim.unix_time)
     for path in paths:
         node = files.find(path)
-        if node is None and "c" in options and not files.is_hidden(path):
+        if node is None and "c" in options and _does_not_exist(files, path):
             continue
         if node is None and "c" not in options:
             if context.attempt(partial(files.open_to_write, path, False), f"touch: cannot touch '{path}'"):
@@ -39,6 +41,15 @@ def touch(context: ShellContext, args: list[str]) -> int:
             continue
         status |= context.attempt(partial(files.set_mtime, path, when), f"touch: setting times of '{path}'")
     return status
+
+
+def _does_not_exist(files: FileSystem, path: str) -> bool:
+    """Return whether a path is missing, as opposed to refused or invalid."""
+    try:
+        files.silent().stat(path)
+    except OSError as error:
+        return is_failure(error, "ENOENT")
+    return False
 
 
 def _change_tree(
