@@ -95,7 +95,8 @@ def check_configuration(controller: Controller, conf: SlurmConf) -> None:
             errors = [] if key == "qos" else [("error", f"Invalid Allow/DenyQOS value: {name}")]
             raise ConfigRejected(
                 f"Partition `{partition.name}` names the QOS `{name}`, which the accounting database does "
-                "not have, so slurmctld does not start.",
+                "not have, so slurmctld does not start. In AllowQos or DenyQos, Slurm 25.05 and earlier only "
+                "log such a name, which is not simulated.",
                 SLURM_CONF_FILE,
                 fix="Correct the name, or define the QOS in accounting.cfg.",
             ).with_log(*errors, ("fatal", fatal))
