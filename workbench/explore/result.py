@@ -57,7 +57,7 @@ class ExploreFailure(Struct, kw_only=True):
         return counted(self.runs, "run") + (f"; also caused by: {', '.join(others)}" if others else "")
 
 
-class ExploreIdentity(Struct, frozen=True):
+class ExploreIdentity(Struct, frozen=True, omit_defaults=True):
     """The inputs of an exploration. Shards can only be merged if these are equal."""
 
     project: str

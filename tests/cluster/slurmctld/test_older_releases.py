@@ -71,3 +71,8 @@ def test_show_job_has_the_format_of_the_release(release, has, lacks):
 @pytest.mark.parametrize(("release", "status"), [("23.11", 0), ("24.05", 255)])
 def test_an_option_exists_only_in_its_releases(release, status):
     check(release, {"run": "sbatch --power=level --wrap true", "exit": status})
+
+
+@pytest.mark.parametrize(("release", "status"), [("25.11", 1), ("26.05", 0)])
+def test_tasks_on_zero_nodes_are_accepted_only_in_newer_releases(release, status):
+    check(release, {"run": "sbatch --nodes=0 --ntasks=2 --wrap true", "exit": status})

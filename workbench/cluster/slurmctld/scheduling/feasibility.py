@@ -101,9 +101,11 @@ def _test_partition(
         )
     if job.priority == 0:
         return _HELD
-    if job.request.min_nodes == 0 and not job.request.burst_buffer and not job.request.num_tasks:
+    tasks_need_nodes = job.request.num_tasks and controller.release.has(Behaviour.TASK_COUNT_LIMITS_NODES)
+    has_no_nodes = job.request.min_nodes == 0 and not tasks_need_nodes
+    if has_no_nodes and not job.request.burst_buffer:
         return Obstacle("ESLURM_INVALID_NODE_COUNT", True, "the job requests no nodes and no burst buffer")
-    if job.request.min_nodes == 0 and not job.request.num_tasks:
+    if has_no_nodes:
         controller.report_not_modelled(
             "A job that has a burst buffer and no nodes is not simulated. It gets one node and runs its "
             "script, so its states and the calls of node hooks may be wrong."
