@@ -63,6 +63,7 @@ def test_a_controller_that_starts_on_only_one_cluster_is_one_difference():
         ("scontrol", "StartTime=2035-01-01T00:00:00", "StartTime=2035-01-01T00:00:00"),
         ("sbatch", "now 1893456003.0, unset 4294967294.0", "now <*>, unset 4294967294.0"),
         ("sbatch", "table: 0x55d0 pid=812 rapid 5", "table: <*> pid=<*> rapid 5"),
+        ("sbatch", "lua_pcall(0x55c0a5601138, 3) flags 0x10", "lua_pcall(<*>, 3) flags 0x10"),
         ("squeue", "1 main R 0:03 n1", "1 main R <*> n1"),
         ("squeue -o %l", "5:00", "5:00"),
         ("srun -n2 x", "srun: job 4 queued and waiting for resources\n1: b\n0: a", "0: a\n1: b"),

@@ -25,6 +25,7 @@ _MACHINE_KEYS = (
 _PATTERNS = (
     rf"\b(?P<kept>(?:{'|'.join(_MACHINE_KEYS)})=)\S+",
     r"\b(?P<kept>OS=)Linux.*?(?= RealMemory=|$)",
+    r"\b(?P<kept>)0x[57][0-9a-f]{11}\b",  # An address in the memory of a process.
     r"\b(?P<kept>(?:table|function|userdata|thread): |file \()0x[0-9a-f]+",
     r"(?i)(?<![a-z])(?P<kept>p?pid[ =:]+)\d+(?:\.0)?",
     r"(?P<kept>/tmp/lua_)\w{6}",
