@@ -7,7 +7,7 @@ from string import ascii_letters, digits
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.host.errors import failure, is_failure
+from workbench.host.errors import failure
 from workbench.host.fs.disk import KINDS, MAX_DEPTH, SHARED, Disk, Inode, InodeKind, PathParts, path_of
 from workbench.host.fs.permissions import EXECUTE, READ, WRITE, Attempt, PermissionChecker
 from workbench.host.limits import MEGABYTE, HostLimitExceeded
@@ -102,14 +102,6 @@ class FileSystem(Struct):
             return self.silent().locate(path, follow)[1]
         except OSError:
             return None
-
-    def is_hidden(self, path: str) -> bool:
-        """Return whether a path leads through a folder that the user may not search."""
-        try:
-            self.silent().locate(path)
-        except OSError as error:
-            return is_failure(error, "EACCES")
-        return False
 
     def require(self, path: str, bits: int, verb: str) -> Inode:
         """Return the inode at a path, if the user has these rwx bits on it."""

@@ -409,5 +409,5 @@ api.tonumber = tonumber
 
 -- Python calls every function of the prelude through this one.
 return function(module, name, ...)
-    return core.import(module)[name](...)
+    return (reusable[module] or modules[module] or core.import(module))[name](...)
 end

@@ -27,4 +27,10 @@ elseif core.version == 54 then
     MEMBERS.warn = "prelude/base"
 end
 
-return { modules = MODULES, members = MEMBERS }
+-- For each logging function of the `slurm` table: the field that it calls, and the level that it passes.
+local LOGGERS = {
+    log_error = { "error" }, log_user = { "user_msg" }, log_info = { "log", 0 }, log_verbose = { "log", 1 },
+    log_debug = { "log", 2 }, log_debug2 = { "log", 3 }, log_debug3 = { "log", 4 }, log_debug4 = { "log", 5 },
+}
+
+return { modules = MODULES, members = MEMBERS, loggers = LOGGERS }

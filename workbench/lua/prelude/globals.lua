@@ -145,6 +145,13 @@ function globals.definition(hook)
     return info.source, info.linedefined
 end
 
+-- Returns a function that is stored in _G itself and where it is defined, or three nils.
+function globals.stored_function(name)
+    local value = get(name)
+    value = type(value) == "function" and value or nil
+    return value, globals.definition(value)
+end
+
 function globals.refresh_slurm(name)
     core.known_slurm_fields = false
     if standard.slurm then

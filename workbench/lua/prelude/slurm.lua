@@ -54,10 +54,7 @@ local function new_logger(target, level)
     end
 end
 
-local LOGGERS = {
-    log_error = { "error" }, log_user = { "user_msg" }, log_info = { "log", 0 }, log_verbose = { "log", 1 },
-    log_debug = { "log", 2 }, log_debug2 = { "log", 3 }, log_debug3 = { "log", 4 }, log_debug4 = { "log", 5 },
-}
+local LOGGERS = core.import("prelude/global_modules").loggers
 
 local function fetch(name)
     resolved[name] = true

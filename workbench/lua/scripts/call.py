@@ -96,8 +96,9 @@ class HookCall:
         if self._result.failure:
             return (*stack, snapshots.describe(self._result.values[0], "error"))
         names = iter(hook.results)
-        recorded = self.results[:_MAX_RECORDED_RESULTS]
-        return (*stack, *(snapshots.describe(value.raw, next(names, "")) for value in recorded))
+        for value in self.results[:_MAX_RECORDED_RESULTS]:
+            stack.append(snapshots.describe(value.raw, next(names, "")))
+        return tuple(stack)
 
     def log_failure(self, log: Log, caller: str) -> None:
         """If the hook raised an error, log the line that Slurm's wrapper around `lua_pcall` logs."""

@@ -182,8 +182,11 @@ class LuaState:
                 self._gateway.hang(_DEADLOCK)
             self._wait_until_idle()
         name, hook = name or hook.name, config.declaration.hook_named(hook.name) or hook
-        body, thread, call = self._look_up(name), sim.current, sim.next_id("call")
-        source, line = interpreter.invoke(b"prelude/globals", b"definition", body)
+        body, source, line = interpreter.invoke(b"prelude/globals", b"stored_function", name.encode())
+        if body is None:
+            body = self._look_up(name)
+            source, line = interpreter.invoke(b"prelude/globals", b"definition", body)
+        thread, call = sim.current, sim.next_id("call")
         pushed, stack = [], [snapshots.function(name) if source else snapshots.describe(body, name)]
         for argument, param in zip(args, chain(hook.params, repeat(_UNDECLARED)), strict=False):
             value, snapshot = self._lua.arguments.push(interpreter, snapshots, argument, param, call)
