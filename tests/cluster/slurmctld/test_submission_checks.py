@@ -111,3 +111,9 @@ def test_record_of_a_waiting_job(setting, options, shown):
 def test_test_only_plans_with_as_many_nodes_as_the_job_may_have(options, cpus):
     result = Terminal({"slurm.conf": CONF})(f"sbatch --test-only {options} job.sh")
     assert f" using {cpus} processors " in result.err
+
+
+def test_tres_per_task_follows_a_written_cpu_count():
+    terminal = Terminal({"slurm.conf": CONF}, [FieldWriter({"cpus_per_task": 1})])
+    terminal.ok("sbatch -H -c 4 job.sh")
+    assert "TresPerTask=cpu=1\n" in terminal.ok("scontrol show job 1")

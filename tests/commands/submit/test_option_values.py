@@ -57,8 +57,8 @@ def test_the_submit_directory_is_not_the_working_directory(terminal):
     assert batch.request.environment["SLURM_SUBMIT_DIR"] == "/etc/slurm"
 
 
-@pytest.mark.parametrize(("program", "status"), [("true", 2), ("/bin/true", 0)])
+@pytest.mark.parametrize(("program", "status"), [("true", 2), ("sleep 0", 2), ("/bin/true", 0)])
 def test_a_task_without_an_environment_needs_the_path_of_its_program(terminal, program, status):
     result = terminal(f"srun --export=NONE {program}")
     assert result.status == status
-    assert ("error: execve(): true: No such file or directory" in result.err) == bool(status)
+    assert (f"error: execve(): {program.split()[0]}: No such file or directory" in result.err) == bool(status)

@@ -179,7 +179,9 @@ def _check_request(
         raise SlurmError("ESLURM_INVALID_NODE_NAME")
     field_checks.check_node_counts(request)
     field_checks.normalise_fields(controller, request)
-    return requirements_of(request, conf, partitions[0].conf, nodes), licenses
+    needs = requirements_of(request, conf, partitions[0].conf, nodes)
+    field_checks.store_cpus_per_task(request, needs.cpus_per_task)
+    return needs, licenses
 
 
 def _check_memory_limit(controller: Controller, request: JobRequest, partitions: list[Partition]) -> None:

@@ -186,3 +186,9 @@ def normalise_fields(controller: Controller, request: JobRequest) -> None:
     for name in ("exc_nodes",) if is_arbitrary(request) else ("exc_nodes", "req_nodes"):
         if hostlist := request.text(name):
             request.set(name, compress(sorted(set(expand(hostlist)), key=node_sort_key)))
+
+
+def store_cpus_per_task(request: JobRequest, cpus: int) -> None:
+    """Correct the CPU count in `tres_per_task`, after a script or MaxMemPerCPU has changed the job's."""
+    if request.tres_per_task and request.cpus_per_task is not None:
+        request.tres_per_task = re.sub(r"(^|,)(cpu[:=])[0-9]+", rf"\g<1>\g<2>{cpus}", request.tres_per_task)

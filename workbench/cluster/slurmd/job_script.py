@@ -5,7 +5,7 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.cluster.model.step import Task
+from workbench.cluster.model.step import Step, Task
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.host.process import Process
 from workbench.host.shell.job_shell import JobShell
@@ -53,12 +53,17 @@ def sleep_in_task(sim: Sim, task: Task, duration_us: int) -> Waits[None]:
         duration_us -= sim.now_us - start_us
 
 
+def fails_without_path(controller: Controller, step: Step, process: Process) -> bool:
+    """Report a program that a task cannot find because it has no PATH, as with `srun --export=NONE`."""
+    if step.client is None or "PATH" in process.env or "/" in step.request.argv[0]:
+        return False
+    if step.client.stderr:
+        time = f"{format_timestamp(controller.now)}.{controller.sim.now_us // MILLISECOND % 1000:03}"
+        step.client.stderr(f"[{time}] error: execve(): {step.request.argv[0]}: No such file or directory\n")
+    return True
+
+
 def run_task_command(controller: Controller, words: list[str], task: Task, process: Process) -> int:
-    if "PATH" not in process.env and "/" not in words[0]:  # This happens with `srun --export=NONE`.
-        if (client := task.step.client) and client.stderr:
-            time = f"{format_timestamp(controller.now)}.{controller.sim.now_us // MILLISECOND % 1000:03}"
-            client.stderr(f"[{time}] error: execve(): {words[0]}: No such file or directory\n")
-        return ERROR_NUMBERS["ENOENT"]
     shell = JobShell.start(_RunningTask(controller, task, process), process.env)
     return shell.run_program(words, process.env).code
 

@@ -11,14 +11,19 @@ from workbench.cluster.model.step import FAILED_STATUS, Step, Task
 from workbench.cluster.plugin_api.step_plugin import StepAborted, StepdPhase, StepPlugin
 from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.controller import MESSAGE_LATENCY_US
-from workbench.cluster.slurmd.job_script import run_batch_script, run_task_command, sleep_in_task
+from workbench.cluster.slurmd.job_script import (
+    fails_without_path,
+    run_batch_script,
+    run_task_command,
+    sleep_in_task,
+)
 from workbench.cluster.slurmd.node_runtime import DEFAULT_SLURMD_TIMEOUT_S, NodeRuntime
 from workbench.host.process import Process
 from workbench.host.process_death import ProcessDied
 from workbench.host.shell.job_shell import sleep_duration_us
 from workbench.sim import NEVER, SECOND, Lock, SimThread, Waits
 from workbench.slurm.codes import code_text
-from workbench.slurm.linux import SIGKILL
+from workbench.slurm.linux import ERROR_NUMBERS, SIGKILL
 from workbench.trace.events import Cause, TaskChanged
 
 FORK_US = 500
@@ -166,7 +171,9 @@ class Stepd:
                 task.status = FAILED_STATUS
                 return
             code = 0
-            if step.id != "batch" and (duration_us := sleep_duration_us(step.request.argv)) is not None:
+            if fails_without_path(self.controller, step, process):
+                code = ERROR_NUMBERS["ENOENT"]
+            elif step.id != "batch" and (duration_us := sleep_duration_us(step.request.argv)) is not None:
                 del process  # All tasks of a step sleep at the same time, so each must keep little memory.
                 yield from sleep_in_task(self.sim, task, duration_us)
             elif self.node not in step.fatal_signals:

@@ -67,8 +67,10 @@ def find_obstacle(controller: Controller, job: Job) -> Obstacle | None:
             return outcome
         if outcome is None and (enforced != "all" or _starts_now(controller, job, partition)):
             return None
-        if outcome is _HELD and enforced == "all":
+        if outcome is _HELD:
             job.last_tested_partition = partition.name
+            if enforced != "all":
+                return outcome
         outcomes.append(outcome)
     accepted = [outcome for outcome in outcomes if outcome is None or not outcome.rejects]
     return (accepted or outcomes or [beyond_limits])[-1]
