@@ -25,6 +25,8 @@ COMMANDS = {
     "verify": "workbench.cli.subcommands.verify",
     "lint": "workbench.cli.subcommands.lint",
     "explore": "workbench.cli.subcommands.explore",
+    "import": "workbench.cli.subcommands.import_site",
+    "impact": "workbench.cli.subcommands.impact",
     "trace": "workbench.cli.subcommands.trace",
     "new": "workbench.cli.subcommands.new",
     "doctor": "workbench.cli.subcommands.doctor",

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from workbench.cluster.cluster import Cluster
 from workbench.cluster.model.job import Job
-from workbench.cluster.model.request import SlurmError
+from workbench.cluster.model.request import JobRequest, SlurmError
 from workbench.host.process import LOG_LEVELS, CommandResult, Log, Process
 from workbench.project.settings import PROJECT_ROOT
 from workbench.trace.events import ProblemFound
@@ -109,6 +109,9 @@ class CommandInvocation:
             return self.controller.rpc(handler, lock)
         except SlurmError as error:
             self.abort(f"{error_prefix}: {error}")
+
+    def before_submission(self, requests: list[JobRequest]) -> None:
+        """Called with a job's finished requests. A subclass can raise CommandExit to keep them unsent."""
 
     def log_plugin_messages(self, messages: list[str], level: str) -> None:
         """Show the user what a job_submit plugin wrote with `slurm.log_user`."""

@@ -64,6 +64,7 @@ class Sim:
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
+        self.epoch = EPOCH  # The Unix time at which `now_us` is 0.
         self.now_us = 0
         self.step = 0
         self.events: list[Event] = []
@@ -90,7 +91,7 @@ class Sim:
 
     @property
     def unix_time(self) -> int:
-        return EPOCH + self.now_us // SECOND
+        return self.epoch + self.now_us // SECOND
 
     @property
     def in_thread(self) -> bool:

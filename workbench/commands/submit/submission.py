@@ -45,6 +45,7 @@ def read_bbf(command: CommandInvocation, path: str) -> str:
 
 def submit(command: CommandInvocation, requests: list[JobRequest], error_prefix: str) -> Job:
     """Submit a job with one request for each component. Retry after a temporary error, as Slurm does."""
+    command.before_submission(requests)
     retries = 0
     while True:
         try:

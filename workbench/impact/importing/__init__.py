@@ -1,0 +1,1 @@
+"""Builds a project from the files that an administrator exported from a cluster."""

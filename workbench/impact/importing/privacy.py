@@ -1,0 +1,133 @@
+"""Hides the secrets in a request, and replaces the names in an export for --anonymize."""
+
+import re
+import shlex
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+
+from workbench.commands.submit.input_variables import INPUT_VARIABLES
+from workbench.impact.importing.submit_line import (
+    PATH_OPTIONS,
+    CommandLine,
+    TypedOption,
+    long_option,
+    split_words,
+)
+from workbench.slurm.releases import Release
+from workbench.trace.redaction.secret_patterns import in_settings
+from workbench.util.text import split_commas
+
+HIDDEN = "REDACTED"
+_PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----).*?(?=-----END)", re.DOTALL)
+_SYSTEM_USERS = ("root", "slurm", "nobody")
+_SYSTEM_PATHS = ("/dev/null", "none")
+_TEXT_OPTIONS = {"job-name": "job", "comment": "comment", "extra": "extra", "container-id": "container"}
+_WORD = re.compile(r"\w+(?:[.@-]\w+)*")
+
+
+@lru_cache(maxsize=20_000)
+def _secrets_in_line(line: str) -> tuple[str, ...]:
+    """Most lines of a script or an environment occur in many jobs, so each is searched only once."""
+    return tuple(match.value.decode(errors="ignore") for match in in_settings(b"", line.encode()))
+
+
+class SecretHider:
+    """Finds the passwords and tokens in the texts of one request, and hides them in all of its texts."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        found: set[str] = set()
+        for text in texts:
+            found.update(_PRIVATE_KEY.findall(text))
+            for line in text.split("\n"):
+                found.update(_secrets_in_line(line))
+        self.secrets = sorted(filter(None, found), key=lambda secret: (-len(secret), secret))
+
+    def hide(self, text: str) -> str:
+        for secret in self.secrets:
+            text = text.replace(secret, HIDDEN)
+        return text
+
+
+class Anonymizer:
+    """Gives each user, path and job name a numbered replacement that is the same wherever it occurs.
+
+    Text that cannot be anonymized reliably is removed: the commands in a script, the arguments of a program,
+    and the environment variables that are not options.
+    """
+
+    def __init__(self, users: Iterable[str], release: Release) -> None:
+        self._release = release
+        self._replacements: dict[str, dict[str, str]] = {}
+        self._users = {name: self._replace("user", name) for name in users if name not in _SYSTEM_USERS}
+
+    def _replace(self, kind: str, text: str) -> str:
+        known = self._replacements.setdefault(kind, {})
+        return known.setdefault(text, f"{kind}{len(known) + 1}")
+
+    def names_in(self, text: str) -> str:
+        """Replace each user name in a text, also where it is a part of a name such as `alice_lab`."""
+
+        def replace(found: re.Match[str]) -> str:
+            return self._users.get(found[0]) or re.sub(
+                r"[^\W_]+", lambda part: self._users.get(part[0], part[0]), found[0]
+            )
+
+        return _WORD.sub(replace, text)
+
+    def path(self, path: str) -> str:
+        if path in _SYSTEM_PATHS:
+            return path
+        parts = (
+            part if part in ("", ".", "..", "home") else self._users.get(part) or self._replace("path", part)
+            for part in path.split("/")
+        )
+        return "/".join(parts)
+
+    def command_line(self, line: CommandLine) -> CommandLine:
+        operands = tuple(map(self.path, line.operands[:1]))
+        return CommandLine(line.command, tuple(map(self._option, line.options)), operands)
+
+    def script(self, script: str) -> str:
+        """Return a script that has only the #SBATCH lines of the original."""
+        lines = ["#!/bin/sh"]
+        for line in script.split("\n"):
+            if line.strip() and not line.lstrip().startswith("#"):
+                break
+            if line.startswith("#SBATCH"):
+                with suppress(ValueError):
+                    lines.append(self._directive(shlex.split(line.removeprefix("#SBATCH"), comments=True)))
+        return "\n".join([*lines, "true", ""])
+
+    def _directive(self, words: list[str]) -> str:
+        separator = words[:1] if words and words[0].lower() in ("hetjob", "packjob") else []
+        options = split_words("sbatch", words[len(separator) :], self._release).options
+        typed = (word for option in options if option.name for word in self._option(option).words)
+        return f"#SBATCH {shlex.join([*separator, *typed])}"
+
+    def environment(self, variables: dict[str, str]) -> dict[str, str]:
+        options = INPUT_VARIABLES["sbatch"]
+        return {
+            name: self._value(options[name], value) for name, value in variables.items() if name in options
+        }
+
+    def _option(self, option: TypedOption) -> TypedOption:
+        if option.value is None or (value := self._value(option.name, option.value)) == option.value:
+            return option
+        return long_option(option.name, value)
+
+    def _value(self, option: str, value: str) -> str:
+        if option in _TEXT_OPTIONS:
+            return self._replace(_TEXT_OPTIONS[option], value)
+        if option in PATH_OPTIONS:
+            return self.path(value)
+        match option:
+            case "wrap":
+                return "true"
+            case "mail-user":
+                return f"{self._replace('mail', value)}@example.org"
+            case "export":
+                return next((item for item in split_commas(value) if item.upper() in ("ALL", "NIL")), "NONE")
+            case "bb":
+                return re.sub(r"/\S+", lambda path: self.path(path[0]), self.names_in(value))
+        return self.names_in(value)
