@@ -66,7 +66,7 @@ _ACTIONS = [
     "scontrol uhold {job}", "scontrol release {job}", "scontrol release {job}", "scontrol requeue {job}",
     "scontrol requeue {job}", "scontrol requeuehold {job}", "scontrol suspend {job}", "scontrol resume {job}",
     "scontrol update JobId={job} TimeLimit=20", "scontrol update JobId={job} Dependency=",
-    "scontrol requeuehold State=SpecialExit {job}", "scancel --batch --signal=USR1 {job}",
+    "scontrol requeuehold State=SpecialExit {job}",
 ]  # fmt: skip
 
 
@@ -108,4 +108,6 @@ def lifecycle_case(random):
     users = ["alice"] * 4 + ["root"] * 5 + ["bob"]
     commands = [Command(random.choice(users), action) for action in random.choices(_ACTIONS, k=3)]
     running = not waiting and script == "wait.sh"
+    if running and random.random() < 0.2:  # For a job that is not running, scancel retries for 95 seconds.
+        commands[0] = Command(random.choice(users), "scancel --batch --signal=USR1 {job}")
     return Case("lifecycle", commands, setup=" ".join(filter(None, words)), running=running)

@@ -9,6 +9,7 @@ from workbench.commands.invocation import CommandInvocation
 from workbench.commands.parsing import job_filter
 from workbench.commands.parsing.command_line import COMMON_FLAGS, Flag, FlagSet, parse_flag_specs
 from workbench.commands.parsing.job_ids import JobSelector, change_jobs, parse_job_id, split_ids
+from workbench.sim import SECOND
 from workbench.slurm.codes import code_name
 from workbench.slurm.linux import SIGKILL, SIGNAL_NUMBERS, SIGRTMAX
 from workbench.slurm.states import JobState
@@ -37,6 +38,7 @@ FLAGS = FlagSet(
     ),
     "[OPTIONS...] [JOB[_TASK][.STEP]...]",
 )
+_RETRY_DELAYS_S = range(5, 15)
 
 
 def main(command: CommandInvocation) -> None:
@@ -108,6 +110,23 @@ def _selector_for(job: Job) -> JobSelector:
     return JobSelector(str(job.id), job.array_job_id, tasks, step=None)
 
 
+def _send_with_retries(
+    command: CommandInvocation, selector: JobSelector, change: Callable[[Job], None]
+) -> None:
+    """Send the request again, for about a minute and a half, while the job cannot receive a signal."""
+    for delay_s in _RETRY_DELAYS_S:
+        try:
+            return change_jobs(command, selector, change)
+        except SlurmError as error:
+            if code_name(error.code) not in ("ESLURM_TRANSITION_STATE_NO_UPDATE", "ESLURM_JOB_PENDING"):
+                raise
+            command.log.verbose("Job is in transitional state, retrying")
+            command.cluster.sim.sleep(delay_s * SECOND, "the next attempt to signal the job")
+            if delay_s == _RETRY_DELAYS_S[-1]:
+                raise
+    return None
+
+
 def _signal_jobs(
     command: CommandInvocation, selector: JobSelector, signal: int | None, flags: dict[str, str]
 ) -> None:
@@ -126,7 +145,7 @@ def _signal_jobs(
         f"Signal {signal} to {noun} {selector.text}" if signal else f"Terminating {noun} {selector.text}"
     )
     try:
-        change_jobs(command, selector, change)
+        _send_with_retries(command, selector, change)
     except SlurmError as error:
         gone = code_name(error.code) in ("ESLURM_ALREADY_DONE", "ESLURM_INVALID_JOB_ID")
         if not gone or "verbose" in flags:

@@ -34,6 +34,16 @@ def test_a_script_that_does_not_load_keeps_slurmd_from_starting(ending, line):
     run_project(ending, [SUBMIT, sleep(5), has(line), still("PENDING")])
 
 
+def test_a_node_whose_slurmd_cannot_start_gets_no_job_after_resume():
+    resume = {"run": "scontrol update NodeName=n1 State=RESUME", "user": "root"}
+
+    def state_is(text):
+        return {"run": "scontrol show node n1", "stdout_has": [f"State={text} "]}
+
+    steps = [SUBMIT, resume, sleep(100), state_is("IDLE+NOT_RESPONDING"), still("PENDING")]
+    run_project("return 1", [*steps, sleep(210), state_is("DOWN+NOT_RESPONDING")])
+
+
 @cases(
     case(
         "all of a step's hooks run in one Lua state",

@@ -155,6 +155,7 @@ SUBMIT, DONE = run("sbatch job.sh"), until("COMPLETED")
         run("scontrol update JobId=1 MinMemoryNode=200"),
         DONE,
         has("T 200 200;", "error: task_g_update_mem_limit: task/lua: Unspecified error", "T 300;"),
+        conf="PrologFlags=Contain",
     ),
 )
 def test_task_hooks_are_called_and_their_results_applied(script, steps, options):

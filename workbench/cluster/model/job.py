@@ -148,7 +148,8 @@ class Job(Struct, eq=False):
     system_comment: str = ""
     failed_node: str = ""
     dependency: DependencyList = NO_DEPENDENCIES
-    last_allocated: TresAmounts | None = None  # AllocTRES of a requeued job, until it starts again.
+    last_allocated: TresAmounts | None = None  # AllocTRES of a job that was requeued after it had ended.
+    last_derived_status: int = 0  # That of the run before a requeue.
     updated_amounts: TresAmounts | None = None  # ReqTRES, which after an update can differ from the request.
     # For a heterogeneous job, all of its components. They share this list, and the first is the leader.
     components: list[Job] = field(default_factory=list)
@@ -206,6 +207,14 @@ class Job(Struct, eq=False):
         """The one of a pending job's partitions whose limits and nodes Slurm uses to describe it."""
         names = self.partitions
         return self.last_tested_partition if self.last_tested_partition in names else names[0]
+
+    @property
+    def derived_status(self) -> int:
+        """The highest wait status of the steps that have ended, apart from the batch script."""
+        if self.allocation is None:
+            return self.last_derived_status
+        steps = (step for step in self.allocation.steps if step.done and step.id != "batch")
+        return max((task.status or 0 for step in steps for task in step.all_tasks), default=0)
 
     @property
     def het_job_id(self) -> int:

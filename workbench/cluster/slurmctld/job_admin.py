@@ -8,6 +8,7 @@ from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.project.settings import User
 from workbench.slurm.linux import SIGNAL_NUMBERS
+from workbench.slurm.releases import Behaviour
 from workbench.slurm.states import JobReason, JobState
 
 _NON_FATAL_SIGNALS = {
@@ -58,6 +59,8 @@ def signal_job(
 ) -> None:
     """Handle `scancel --signal` or scancel of one step. The batch script is included only with `batch`."""
     _check_owner(controller, job, user)
+    if step_id in (None, "batch") and job.state in (JobState.PENDING, JobState.SUSPENDED):
+        raise SlurmError("ESLURM_TRANSITION_STATE_NO_UPDATE")
     if not job.active or job.allocation is None:
         raise SlurmError("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
     steps = [
@@ -96,6 +99,9 @@ def requeue_job(
 
 
 def suspend_job(controller: Controller, job: Job, user: User, suspend: bool = True) -> None:
+    _check_owner(controller, job, user)
+    if not controller.is_operator(user) and not controller.release.has(Behaviour.OWNER_MAY_SUSPEND):
+        raise SlurmError("ESLURM_ACCESS_DENIED")
     if job.het_job_offset:
         raise SlurmError("ESLURM_NOT_WHOLE_HET_JOB")
     _apply_to_components(job, lambda component: _suspend(controller, component, user, suspend))
@@ -105,8 +111,6 @@ def _suspend(controller: Controller, job: Job, user: User, suspend: bool) -> Non
     alloc = job.allocation
     if alloc is None or not job.active:
         raise SlurmError("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
-    if not controller.is_operator(user):
-        raise SlurmError("ESLURM_ACCESS_DENIED")
     if suspend and job.state == JobState.SUSPENDED:
         return
     if not suspend and job.state != JobState.SUSPENDED:

@@ -307,9 +307,15 @@ def requeue(
     controller.log.info(f"Requeuing {job.label}")
     controller.sim.record(JobRequeued(job.id, cause, by_failure))
     was_active = job.active
+    job.last_allocated = (
+        job.allocation.amounts if job.allocation and not (was_active or job.completing) else None
+    )
     _mark_stopped(controller, job, exit_status)
     job.state, job.restarts = JobState.PENDING, job.restarts + counted
-    job.reason, job.description = hold or (JobReason.BEGIN_TIME, "")
+    if hold or job.priority:
+        job.reason, job.description = hold or (JobReason.BEGIN_TIME, "")
+    elif job.reason != JobReason.JOB_HELD_USER:  # A held or suspended job has priority 0, and stays held.
+        job.reason, job.description = JobReason.JOB_HELD_ADMIN, ""
     job.priority = 0 if hold else job.priority
     if job.allocation:
         job.allocation.requeued = True
@@ -433,7 +439,7 @@ def _release(controller: Controller, alloc: Allocation) -> None:
 def _return_to_queue(controller: Controller, job: Job) -> None:
     delay = controller.conf.options("SchedulerParameters").get("requeue_delay", "")
     job.begin_time = controller.now + (int(delay) if delay.isdecimal() else 120) + 1
-    job.last_allocated = job.allocation.amounts if job.allocation else job.last_allocated
+    job.last_derived_status = job.derived_status
     job.allocation, job.sluid, job.failed_node = None, controller.new_sluid(), ""
     job.submit_time, job.accrue_time, job.start_time, job.end_time = controller.now, 0, 0, 0
     controller.queue.add(job)

@@ -252,7 +252,8 @@ class NodeDaemons:
             )
 
     def _terminate(self, alloc: Allocation, share: NodeAllocation) -> None:
-        failure = self._end_job_on_node(alloc, share, SIGCONT, SIGTERM)
+        suspended = any(step.suspended for step in alloc.steps)
+        failure = self._end_job_on_node(alloc, share, *((SIGKILL,) if suspended else (SIGCONT, SIGTERM)))
         self._ending_on_down_nodes.pop(share, None)
         self.controller.post(lambda: lifecycle.epilog_done(self.controller, alloc, share, failure))
 

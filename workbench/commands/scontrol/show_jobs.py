@@ -80,11 +80,6 @@ def _identity_lines(job: Job, detailed: bool) -> list[str]:
     elif job.components:
         array = f"HetJobId={job.het_job_id} HetJobOffset={job.het_job_offset} "
     reason = re.sub(r"\s", "_", job.description or job.reason)
-    step_statuses = [
-        step.status
-        for step in (job.allocation.steps if job.allocation else ())
-        if step.done and step.id != "batch"
-    ]
     return [
         f"JobId={job.id} {array}JobName={request.name}",
         f"SLUID={job.sluid}" * detailed,
@@ -100,7 +95,7 @@ def _identity_lines(job: Job, detailed: bool) -> list[str]:
         ),
         f"Requeue={request.requeue or 0} Restarts={job.restarts} BatchFlag={int(job.batch)} "
         f"Reboot={request.other.get('reboot', 0)} ExitCode={record_values.exit_code(job.exit_status)}",
-        f"DerivedExitCode={record_values.exit_code(max(step_statuses, default=0))}" * detailed,
+        f"DerivedExitCode={record_values.exit_code(job.derived_status)}" * detailed,
     ]
 
 

@@ -40,7 +40,9 @@ class SqueueJobRow(Struct, frozen=True):
 
     @property
     def sort_key(self) -> tuple[int, int]:
-        return self.job.array_job_id or self.job.id, INFINITE if self.task is None else self.task
+        """Tasks that have no record of their own come last, even if each has its own line."""
+        own_task = self.job.array_task_id
+        return self.job.array_job_id or self.job.id, INFINITE if own_task is None else own_task
 
     @property
     def used(self) -> int:

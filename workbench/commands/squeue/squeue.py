@@ -2,6 +2,8 @@
 
 import time
 
+from msgspec.structs import replace
+
 from workbench.cluster.model.job import Job
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.output.columns import OutputTable
@@ -63,6 +65,7 @@ def main(command: CommandInvocation) -> None:
         )
     texts = split_ids([flags.get("jobs", ""), flags.get("steps", ""), *words])
     selectors = [parse_job_id(text) or command.fail(f"Invalid job id: {text}") for text in texts]
+    selectors = [replace(selector, component=None) for selector in selectors]  # squeue lists all components.
     predicates = job_filter.job_predicates(command, flags)
     if "long" in flags and "noheader" not in flags:
         command.print(time.asctime(time.gmtime(command.controller.now)))

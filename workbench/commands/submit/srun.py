@@ -151,10 +151,8 @@ def _run_step_in_job(command: CommandInvocation, parts: list[_Part]) -> int:
     if not job.components and last_offset:
         command.fail_not_modelled(": (a heterogeneous step in an ordinary job)")
     if last_offset >= len(job.led_jobs):
-        command.fail(
-            f"Attempt to run a job step with het group value of {last_offset}, but the job allocation has "
-            f"maximum value of {len(job.led_jobs) - 1}"
-        )
+        highest = len(job.led_jobs) - 1
+        command.fail(f"Requested het-group offset exceeds highest hetjob index ({last_offset} > {highest})")
     allocations = [_find_allocation(command, job.led_jobs[part.offset].id) for part in parts]
     return _run_step(command, parts, allocations)
 

@@ -116,6 +116,7 @@ _JOB_GETTERS: dict[str, Callable[[Job], object]] = {
     "best_switch": lambda _: 1,
     "curr_dependency": lambda job: str(job.dependency) or None,
     "orig_dependency": lambda job: job.dependency.original_text or None,
+    "derived_ec": lambda job: job.derived_status,
     "direct_set_prio": lambda job: int(job.priority_is_fixed),
     "max_cpus": lambda job: job.request.other.get("max_cpus", NO_VAL),
     "min_cpus": lambda job: job.requirements.min_cpus,
@@ -134,7 +135,6 @@ _JOB_GETTERS: dict[str, Callable[[Job], object]] = {
 }
 _ALLOCATION_GETTERS: dict[str, Callable[[Allocation], object]] = {
     "batch_host": lambda alloc: alloc.batch_host,
-    "derived_ec": lambda alloc: max((step.status for step in alloc.steps if step.id != "batch"), default=0),
     "gres_used": _allocated_gres,
     "nodes": lambda alloc: alloc.nodes,
     "total_cpus": lambda alloc: alloc.cpus,

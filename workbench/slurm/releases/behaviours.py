@@ -479,6 +479,12 @@ class Behaviour(Enum):
         "Slurm accepts a job for one node if all nodes together have its `--gpus`, and it waits forever.",
         "Reject such a job in job_submit.",
     )
+    OWNER_MAY_SUSPEND = BehaviourChange(
+        "26.05",
+        "Only an operator may suspend or resume a job.",
+        "The owner of a job may also suspend and resume it.",
+        "Suspend and resume jobs only from a hook that runs as root or SlurmUser.",
+    )
     UPDATE_SEGMENT_SIZE_IS_UNSET = BehaviourChange(
         "26.11",
         "In an update that does not change it, `job_desc.segment_size` is 0.",

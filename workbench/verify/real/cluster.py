@@ -144,7 +144,7 @@ class RealCluster:
         """Return the id, state and reason of every job that slurmctld knows."""
         if not self._daemons.controller_running:
             return []
-        output = self._query("squeue", "--noheader", "--all", "--states=all", "--format=%A %T %r")
+        output = self._query("squeue", "--noheader", "--all", "--array", "--states=all", "--format=%A %T %r")
         return [(int(row[1]), row[2], row[3]) for row in re.finditer(r"(?m)^(\d+) (\S+) (.*)", output)]
 
     def _reason_name(self, job: int, shown: str) -> str:

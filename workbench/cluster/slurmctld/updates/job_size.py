@@ -1,7 +1,5 @@
 """The steps of a job update that change the numbers of nodes, tasks, CPUs and GRES, and the memory."""
 
-import re
-
 from msgspec.structs import replace
 
 from workbench.cluster.model.gres_request import TRES_FIELDS
@@ -16,7 +14,7 @@ from workbench.cluster.slurmctld.requirements import (
 )
 from workbench.cluster.slurmctld.updates import running_job
 from workbench.cluster.slurmctld.updates.context import JobUpdate
-from workbench.slurm.constants import INFINITE
+from workbench.slurm.constants import INFINITE, NO_VAL
 from workbench.slurm.job_flags import JobFlag
 
 _SIZE_FIELDS = (
@@ -61,7 +59,7 @@ def check_gres(update: JobUpdate) -> None:
     gres = requested_gres(merged, conf)
     if not merged.max_nodes and any(counts.per_job and counts.per_node for counts in gres):
         raise SlurmError("ESLURM_INVALID_GRES")
-    update.has_gres = bool(gres)
+    update.has_gres = any("gres/" in (merged.text(field) or "") for field in TRES_FIELDS)
     merged.min_cpus, current.cpus_per_task = merged.min_cpus or None, current.cpus_per_task or 1
     for field in (
         *_SIZE_FIELDS,
@@ -108,7 +106,7 @@ def change_cpus(update: JobUpdate) -> None:
     if update.given("min_cpus") or update.given("max_cpus"):
         update.require_pending()
         minimum, maximum = update.new_or_current("min_cpus"), update.new_or_current("max_cpus")
-        if minimum == 0 or (maximum and maximum < (minimum or 1)):
+        if minimum == 0 or 0 < (NO_VAL if maximum is None else maximum) < (minimum or 1):
             raise SlurmError("ESLURM_INVALID_CPU_COUNT")
         update.store("min_cpus", "max_cpus")
     if change.pn_min_cpus:
@@ -119,10 +117,6 @@ def change_cpus(update: JobUpdate) -> None:
             raise SlurmError("ESLURM_INVALID_CPU_COUNT")
         if change.cpus_per_task != (update.job.request.cpus_per_task or 1):
             update.store("cpus_per_task")
-            if per_task := update.job.request.tres_per_task:
-                update.job.request.tres_per_task = re.sub(
-                    r"\bcpu[=:]\d+", f"cpu={change.cpus_per_task}", per_task
-                )
 
 
 def change_nodes(update: JobUpdate) -> None:

@@ -1,5 +1,7 @@
 """The steps of a job update that change the partitions and the nodes on which the job may run."""
 
+import re
+
 from workbench.cluster.model.request import JobRequest, SlurmError
 from workbench.cluster.slurmctld import partition_checks
 from workbench.cluster.slurmctld.accounting.partition_access import with_qos_exemptions
@@ -105,6 +107,9 @@ def check_partition_limits(update: JobUpdate) -> None:
         if job.reason not in _HOLD_REASONS:
             job.reason, job.description = reason, ""
         raise SlurmError("ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE")
+    request = job.request
+    if reason is None and request.cpus_per_task and request.tres_per_task:
+        request.tres_per_task = re.sub(r"\bcpu[=:]\d+", f"cpu={request.cpus_per_task}", request.tres_per_task)
     if reason is None and job.reason not in (
         *_HOLD_REASONS,
         JobReason.PROLOG,
