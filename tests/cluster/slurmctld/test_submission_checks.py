@@ -82,6 +82,8 @@ def test_verdict_on_options(options, error):
         ({"prefer": "skylake"}, "ESLURM_INVALID_PREFER"),
         ({"min_nodes": 0}, "ESLURM_INVALID_NODE_COUNT"),
         ({"threads_per_core": 0}, NO_NODES),
+        ({"max_cpus": 1, "num_tasks": 4, "min_cpus": 4}, NO_NODES),
+        ({"max_cpus": 1, "min_nodes": 2, "min_cpus": 2}, None),
         ({"time_min": 500}, "ESLURM_INVALID_TIME_MIN_LIMIT"),
         ({"immediate": 1, "priority": 0}, "ESLURM_CAN_NOT_START_IMMEDIATELY"),
     ],

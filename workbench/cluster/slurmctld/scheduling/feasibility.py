@@ -119,6 +119,8 @@ def _test_partition(
         return obstacle
     if 0 < needs.max_nodes < needs.min_nodes:
         return beyond_limits
+    if _exceeds_max_cpus(controller, job, partition):
+        return _NEVER_FITS
     shares = place_on_empty_cluster(controller, job, needs, partition.mask & controller.nodes.in_service)
     outcome = None if shares else _NODES_DOWN
     if not (shares := shares or place_on_empty_cluster(controller, job, needs, partition.mask)):
@@ -130,6 +132,16 @@ def _test_partition(
     if veto := veto_after_selection(controller, job, partition, []):
         return Obstacle("ESLURM_ACCOUNTING_POLICY", False, veto.cause.text)
     return outcome
+
+
+def _exceeds_max_cpus(controller: Controller, job: Job, partition: Partition) -> bool:
+    """Whether the job needs more CPUs than its `max_cpus` allows. Each node's minimum always fits."""
+    needs, max_cpus = job.requirements, job.request.number("max_cpus")
+    if max_cpus is None:
+        return False
+    if needs.exclusive:
+        return all(node.conf.cpus > max_cpus for node in controller.nodes.members(partition.mask))
+    return needs.min_cpus > max(max_cpus, needs.cpus_per_node * needs.min_nodes)
 
 
 def _fits_with_pooled_gres(
