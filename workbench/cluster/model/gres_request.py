@@ -63,8 +63,9 @@ def apply_gres(
     if size.ntasks_per_tres:
         _apply_tasks_per_gpu(requests, size, is_known)
     if requests:
-        if release.has(Behaviour.PER_GPU_OPTIONS_NEED_GPUS):
-            _check_has_gpus(request, list(requests.values()))
+        _check_has_gpus(request, "mem_per_tres", list(requests.values()))
+        if release.has(Behaviour.CPUS_PER_GPU_NEEDS_GPUS):
+            _check_has_gpus(request, "cpus_per_tres", list(requests.values()))
         _check_counts(list(requests.values()), size, in_controller)
         if release.has(Behaviour.CPUS_PER_GPU_COUNTS_IN_MIN_CPUS):
             _raise_min_cpus(list(requests.values()), size)
@@ -74,11 +75,9 @@ def apply_gres(
     return list(requests.values())
 
 
-def _check_has_gpus(request: JobRequest, requests: list[GresCounts]) -> None:
-    gpus = [gres for gres in requests if gres.name == "gpu"]
-    for field in ("mem_per_tres", "cpus_per_tres"):
-        if request.text(field) and not any(gres.total for gres in gpus):
-            raise InvalidGresRequest(f"Requested {field}={request.text(field)} but did not request any GPU.")
+def _check_has_gpus(request: JobRequest, field: str, requests: list[GresCounts]) -> None:
+    if request.text(field) and not any(gres.total for gres in requests if gres.name == "gpu"):
+        raise InvalidGresRequest(f"Requested {field}={request.text(field)} but did not request any GPU.")
 
 
 def _check_counts(requests: list[GresCounts], size: _JobSize, in_controller: bool) -> None:

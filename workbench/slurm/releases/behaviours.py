@@ -118,11 +118,11 @@ class Behaviour(Enum):
         "The command refuses an `--ntasks-per-core` that is larger than `--threads-per-core`.",
         "Do not request more tasks than threads for a core.",
     )
-    PER_GPU_OPTIONS_NEED_GPUS = BehaviourChange(
+    CPUS_PER_GPU_NEEDS_GPUS = BehaviourChange(
         "23.02",
-        "Slurm 22.05.8 accepts `cpus_per_tres` and `mem_per_tres` in a job that has no GPUs.",
-        "Slurm refuses a job that has `cpus_per_tres` or `mem_per_tres` but no GPUs.",
-        "Set these fields only for a job that requests GPUs.",
+        "Slurm 22.05.8 accepts `cpus_per_tres` in a job that has no GPUs.",
+        "Slurm refuses a job that has `cpus_per_tres` but no GPUs.",
+        "Set this field only for a job that requests GPUs.",
         (*_SUBMIT, *_FILTER),
     )
     PTY_HAS_A_VALUE = BehaviourChange(
