@@ -29,10 +29,15 @@ local function unpack_items(text)
     return items
 end
 
+local last_lazy_text
+
 -- The field `lazy_key`, if there is one, is built from the packed list `lazy_text` when it is first needed.
+-- Without `lazy_text`, the list is the same as the last time.
 function flat_tables.build(items, call, lazy_key, lazy_text)
     local record = build(items, 1, call)
     if lazy_key then
+        lazy_text = lazy_text or last_lazy_text
+        last_lazy_text = lazy_text
         tracked.add_lazy_field(record, lazy_key, function()
             return (build(unpack_items(lazy_text), 1, call))
         end)

@@ -45,10 +45,7 @@ class ArgumentCache:
                 self._tables.clear()
             table = self._tables[key] = _flatten_argument(value, param, snapshots)
         interpreter.fields.update(table.fields)
-        items = interpreter.table_from(table.items)
-        return interpreter.invoke(
-            b"prelude/flat_tables", b"build", items, call, *table.lazy_field
-        ), table.snapshot
+        return interpreter.build_table(table.items, call, *table.lazy_field), table.snapshot
 
 
 def _identity(value: object) -> object:

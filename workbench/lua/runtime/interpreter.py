@@ -26,7 +26,8 @@ class PooledRuntime:
     def __init__(self, version: LuaVersion, seed: int, memory_mb: int) -> None:
         self.version = version
         self.lua = new_runtime(version)
-        self.last_bytecode = b""
+        # The runtime keeps a copy of these, so that they need not be passed again.
+        self.last_bytecode = self.last_lazy_text = b""
         core, version_number = compile_prelude(version, b"prelude/core"), int(version.replace(".", ""))
         self.invoke: Callable[..., Any] = self.lua.execute(
             _BOOT, core, version_number, seed % 2**31, memory_mb * 1024
@@ -43,12 +44,12 @@ class LuaInterpreter:
         # `invoke(module, function, *arguments)` calls a function of the prelude.
         self.invoke = runtime.invoke
         self._runtime: PooledRuntime | None = runtime
-        self.table_from = runtime.lua.table_from
+        self._table_from = runtime.lua.table_from
 
     def close(self) -> PooledRuntime | None:
         """End the state. Return the runtime for reuse, unless the state may have changed it permanently."""
         runtime = self._runtime if self.invoke(b"prelude/core", b"end_state") else None
-        self._runtime, self.invoke, self.table_from = None, _raise_closed, _raise_closed
+        self._runtime, self.invoke, self._table_from = None, _raise_closed, _raise_closed
         return runtime
 
     def load_script(self, bytecode: bytes, chunk_name: bytes) -> object:
@@ -58,6 +59,17 @@ class LuaInterpreter:
         new_bytecode = None if bytecode == runtime.last_bytecode else bytecode
         runtime.last_bytecode = bytecode
         return self.invoke(b"prelude/core", b"load_script", new_bytecode, chunk_name)
+
+    def build_table(
+        self, items: list[object], call: int, lazy_key: bytes = b"", lazy_text: bytes = b""
+    ) -> Any:
+        """Build a table argument from the lists that flat_tables.py describes."""
+        runtime, lazy_field = self._runtime, []
+        assert runtime
+        if lazy_key:
+            lazy_field = [lazy_key] if lazy_text is runtime.last_lazy_text else [lazy_key, lazy_text]
+            runtime.last_lazy_text = lazy_text
+        return self.invoke(b"prelude/flat_tables", b"build", self._table_from(items), call, *lazy_field)
 
     def type_of(self, value: object) -> str:
         if kind := _TYPES.get(type(value)):
@@ -83,7 +95,7 @@ class LuaInterpreter:
             return self._push_dict(value, field, path, call)
         if isinstance(value, list | tuple):
             inner = item_field(field)
-            return self.table_from(
+            return self._table_from(
                 [self.push(item, inner, b"%b[%d]" % (path, i), call) for i, item in enumerate(value, 1)]
             )
         if isinstance(value, Proxy):
@@ -108,7 +120,7 @@ class LuaInterpreter:
             else:
                 inner_path = b"%b.%b" % (path, name if type(name) is bytes else b"%d" % key)
                 entries[name] = self.push(item, inner_field(field, key), inner_path, call)
-        table = self.table_from(entries)
+        table = self._table_from(entries)
         if not tracked:
             return table
         self.fields[without_indexes(path)] = field

@@ -1,7 +1,11 @@
 """Chooses a job's nodes among the candidates."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cached_property
+from itertools import accumulate
+from operator import or_
 
 from msgspec.structs import replace
 
@@ -23,8 +27,14 @@ class TreeBudget:
         self._empty = empty
         self._taken: Counter[Layer] = Counter()
 
+    @cached_property
+    def _nodes_up_to_leaf(self) -> list[int]:
+        """For each leaf, its nodes and those of all earlier leaves. Bisection finds a node's leaf in this."""
+        return list(accumulate((leaf.mask for leaf in self._leaves), or_))
+
     def _layers_of(self, node: Node) -> list[Layer]:
-        return next((list(leaf.path_to_root()) for leaf in self._leaves if leaf.mask & node.bit), [])
+        index = bisect_left(self._nodes_up_to_leaf, node.bit, key=lambda mask: mask & node.bit)
+        return list(self._leaves[index].path_to_root()) if index < len(self._leaves) else []
 
     def fits(self, node: Node) -> bool:
         layers = self._layers_of(node)
