@@ -157,6 +157,7 @@ def test_an_invalid_command_fails_with_slurms_error(busy_terminal, line, status,
         ("scontrol top 1", 1),
         ("scontrol show topology", 1),
         ("scontrol update NodeName=n1 Weight=2", 1),
+        ("scontrol update JobId=3 Switches=1", 0),
         ("sacctmgr add coordinator account=lab names=carol", 1),
     ],
 )

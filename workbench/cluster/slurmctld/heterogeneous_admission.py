@@ -42,13 +42,22 @@ def submit(controller: Controller, requests: list[JobRequest], user: User, messa
             cause = controller.cause("a later component of the heterogeneous job was rejected")
             lifecycle.finish_job(controller, job, JobState.CANCELLED, cause, job.reason, exit_status=1)
         raise
-    if controller.conf.get("SwitchType").endswith("lua"):
-        controller.report_not_modelled(
-            "switch/lua treats each component of a heterogeneous job as a separate job here. A real Slurm "
-            "may call the script's job and step hooks differently for such a job."
-        )
+    _report_unconfirmed_plugins(controller, components[0])
     controller.queue.request_pass()
     return components[0]
+
+
+def _report_unconfirmed_plugins(controller: Controller, leader: Job) -> None:
+    if controller.conf.get("SwitchType").endswith("lua"):
+        controller.report_not_modelled(
+            "The switch hooks are called for each component of a heterogeneous job as if it were a separate "
+            "job. A real Slurm may call the job and step hooks differently for such a job."
+        )
+    if any(demand.name not in controller.conf.licenses for demand in leader.licenses.demands):
+        controller.report_not_modelled(
+            "The hres hooks are called only for the first component of a heterogeneous job, so `job.nodes` "
+            "and the layers cover only that component's nodes. This has not been confirmed on a real Slurm."
+        )
 
 
 def _exclude_nodes_of_other_components(requests: list[JobRequest]) -> None:

@@ -18,6 +18,9 @@ from workbench.slurm.releases import Behaviour, Release
 from workbench.slurm.tres import prepend_gres_prefix
 
 _NO_GROUP = 99
+_FIELDS_WITHOUT_EFFECT = (
+    "prefer", "reboot", "req_switch", "reservation", "segment_size", "shared", "tres_bind", "tres_freq",
+)  # fmt: skip
 _SELECTING_FIELDS = ("job_id", "job_user")  # These select the jobs, and are not sent as changes.
 
 
@@ -41,6 +44,11 @@ def update(command: CommandInvocation, words: list[str]) -> None:
         command.abort("No changes specified")
     for name, value in fields.items():
         request.set(name, value)
+        if value and name in _FIELDS_WITHOUT_EFFECT:
+            command.not_modelled(
+                f"update {request.typed[name]}",
+                f"Scripts see `{name}`, but it does not affect when or where the job runs.",
+            )
     if ids is None:
         ids = _ids_for_update_by_name(command, request.name, owner)
     if request.min_nodes is not None or request.req_nodes is not None:
@@ -189,7 +197,12 @@ def _send(
 
     def change(job: Job, selector: JobSelector, messages: list[str]) -> None:
         _, sent = copies.setdefault(id(selector), (selector, request.copy()))
-        if sent.array_inx is not None and (job.array_job_id != selector.job or selector.tasks):
+        names_array = job.array_job_id == selector.job and not selector.tasks
+        if (
+            sent.array_inx is not None
+            and not names_array
+            and command.release.has(Behaviour.THROTTLE_NEEDS_ARRAY_ID)
+        ):
             messages.append("Update of ArrayTaskThrottle is only allowed on ArrayJobId")
             raise SlurmError("ESLURM_NOT_SUPPORTED")
         update_job(command.controller, job, sent, command.user, messages, user_hold)

@@ -11,6 +11,7 @@ from workbench.commands.parsing import job_filter
 from workbench.commands.parsing.command_line import COMMON_FLAGS, Flag, FlagSet, parse_flag_specs
 from workbench.commands.parsing.job_ids import JobSelector, parse_job_id, split_ids
 from workbench.commands.squeue.fields import JOB_FIELDS, STEP_FIELDS, SqueueJobRow, SqueueStepRow
+from workbench.slurm.states import JobState
 
 FLAGS = FlagSet(
     (
@@ -101,6 +102,8 @@ def _job_lines(
     # Rows that sort equally keep this order: the latest start first, then pending jobs from the newest.
     jobs = sorted(jobs, key=lambda job: (-job.start_time, job.id if job.start_time else -job.id))
     expand_arrays = "array" in flags or any(selector.tasks for selector in selectors)
+    if not expand_arrays:
+        jobs = _merge_pending_tasks(jobs)
     rows = [
         SqueueJobRow(command.controller, job, task)
         for job in jobs
@@ -109,6 +112,24 @@ def _job_lines(
     ]
     table.sort(rows, flags.get("sort", "P,t,-p"))
     return table.lines(rows, header="noheader" not in flags)
+
+
+def _merge_pending_tasks(jobs: list[Job]) -> list[Job]:
+    """List the pending tasks that have their own records on the line of their array, with all reasons."""
+    arrays = {job.id: job for job in jobs if job.array_tasks and job.state == JobState.PENDING}
+    merged: set[Job] = set()
+    for task in jobs if arrays else ():
+        array = arrays.get(task.array_job_id)
+        if array is None or task.array_task_id is None or task.state != JobState.PENDING:
+            continue
+        if (task.request.name, task.partitions) == (array.request.name, array.partitions):
+            reasons = array.description
+            if task.reason != array.reason and task.reason not in reasons:
+                reasons = f"{reasons or array.reason},{task.reason}"
+            tasks = sorted([*array.array_tasks, task.array_task_id])
+            arrays[array.id] = replace(array, array_tasks=tasks, description=reasons)
+            merged.add(task)
+    return [arrays.get(job.id, job) for job in jobs if job not in merged]
 
 
 def _step_lines(

@@ -81,7 +81,7 @@ def _read_components(
             command, options, size, "no-shell" if no_shell else "interactive"
         )
         if not options.argv and not no_shell:
-            request.argv = (command.process.env.get("SHELL", "/bin/sh"),)
+            request.argv = (command.environment.get("SHELL", "/bin/sh"),)
         requests.append(request)
         option_values.append(dict(options.values))
         if is_last:

@@ -171,6 +171,14 @@ class Behaviour(Enum):
         "Declare it with `...`, and skip the first two arguments if `slurm.SLURM_SUCCESS` is not nil.",
         _BUFFER,
     )
+    THROTTLE_NEEDS_ARRAY_ID = BehaviourChange(
+        "23.11",
+        "`scontrol update` accepts `ArrayTaskThrottle` for any job, and `slurm_job_modify` is called.",
+        "`scontrol update` rejects `ArrayTaskThrottle` unless the id is that of a whole array.",
+        "Set the throttle only on the id of the array.",
+        _SUBMIT,
+        hooks=_MODIFY,
+    )
     GRES_PREFIX_HAS_SLASH = BehaviourChange(
         "23.11",
         "GRES values start with `gres:`, as in `gres:gpu:2`, and Slurm refuses a job that has `gres/`.",
