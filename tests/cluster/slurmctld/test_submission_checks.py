@@ -58,6 +58,8 @@ def assert_verdict(result, error):
         ("--mem-per-cpu 16G --mincpus 32", None),
         ("--ntasks-per-node=4 -c 16 -O", NO_NODES),
         ("-G 8", None),
+        ("-G 8 --ntasks-per-node=8", NO_NODES),
+        ("-G 8 --ntasks-per-node=8 -c 2", None),
         ("-G 8 -N 1", None),
         ("--gres=gpu:1 --ntasks-per-node 8 -n 1", NO_NODES),
         ("--gpus-per-task 1 -N 1 --mincpus 8", NO_NODES),

@@ -103,6 +103,8 @@ def _capacity_with_gres(needs: ResourceRequirements, capacity: NodeCapacity) -> 
         counts.append(count)
         gres_cpus = max(gres_cpus, count * gres.cpus)
         if cpus := count * (gres.cpus or _cpus_of_tasks_per_gres(needs, gres)):
+            if cpus < (needs.tasks_per_node or 0) and not gres.cpus:  # Slurm limits the tasks by these CPUs.
+                return None
             if cpus < max(fewest_tasks * needs.cpus_per_task, needs.cpus_per_node):
                 tasks = fewest_tasks if gres.cpus else max(tasks, fewest_tasks)
             elif gres.cpus:
@@ -119,9 +121,9 @@ def _capacity_with_gres(needs: ResourceRequirements, capacity: NodeCapacity) -> 
 
 
 def _cpus_of_tasks_per_gres(needs: ResourceRequirements, gres: GresCounts) -> int:
-    """Return the CPUs for each GRES if the tasks have several CPUs and these divide evenly, or 0."""
+    """Return the CPUs of the job's tasks for each of its GRES, or 0 if they do not divide evenly."""
     tasks, per_task = needs.tasks or 0, needs.cpus_per_task
-    if per_task == 1 or not tasks or not gres.per_job or max(tasks, gres.per_job) % min(tasks, gres.per_job):
+    if not tasks or not gres.per_job or max(tasks, gres.per_job) % min(tasks, gres.per_job):
         return 0
     return 0 if tasks * per_task % gres.per_job else tasks * per_task // gres.per_job
 
