@@ -9,7 +9,7 @@ set -eu
 umask 077
 export LC_ALL=C SLURM_TIME_FORMAT=standard
 unset SACCT_FORMAT
-start="now-${2:-7}days"
+since=$(date -d "${2:-7} days ago" +%Y-%m-%dT%H:%M:%S)
 mkdir "${1:?Usage: sh collect-site.sh FOLDER [DAYS]}"
 cd "$1"
 
@@ -30,21 +30,22 @@ sacctmgr -P show qos > qos.txt
 sacctmgr -P show user > users.txt
 
 # sacct lists a job that never became eligible, such as a held one, only if it is given the job's id.
-# So this asks for every id from the first job that was submitted in the period to the newest one.
-sacct -a -X -n -P -S "$start" -E now -o Submit,JobIDRaw | sort > listed.tmp
-since=$(date -d "${2:-7} days ago" +%Y-%m-%dT%H:%M:%S)
-first=$(awk -F'|' -v since="$since" '$1 < since { id = $2 + 1 } $1 >= since && (!low || $2 < low) { low = $2 }
-    END { print (low > 1000 ? (id > low - 1000 && id < low ? id : low - 1000) : 1) }' listed.tmp)
+# So this also asks for each id from shortly before the period to the newest. One task of an array is enough.
+list() { sacct -a -X -n -P -o Submit,JobID "$@" | awk -F'|' -v since="$since" '$1 >= since { print $2 }'; }
+batches() { xargs -r -n 1000 | tr ' ' ,; }
+list -S "$since" -E now | sort -n > ids.tmp
 next=$(setting NEXT_JOB_ID)
+first=$(sed 's/[_+].*//; q' ids.tmp)
+seq "$((${first:-$next} - 1000))" "$next" | grep '^[1-9]' | batches | while read -r ids; do list -j "$ids"; done >> ids.tmp
+
 columns=JobID,JobIDRaw,User,UID,Group,GID,Account,Partition,QOS,Timelimit,ReqTRES,Submit,Reservation
 columns=$columns,Constraints,WorkDir,JobName,Comment,SubmitLine
-{ cut -d'|' -f2 listed.tmp; [ ! -s listed.tmp ] || seq "$first" "$((next - 1))"; } | sort -nu |
-    xargs -r -n 1000 | tr ' ' , | while read -r ids; do
+sed 's/_\[.*//; s/+.*//' ids.tmp | awk -F_ '!seen[$1]++' | batches | while read -r ids; do
     sacct -a -X -P --delimiter='^|^' -j "$ids" -o "$columns" >> jobs.txt
     case $(setting AccountingStoreFlags) in *job_script*) sacct -a -j "$ids" --batch-script >> scripts.txt; esac
     case $(setting AccountingStoreFlags) in *job_env*) sacct -a -j "$ids" --env-vars >> environments.txt; esac
 done
-rm listed.tmp
+rm ids.tmp
 
-sacct -a -X -n -P -S "$start" -E now -o User | sort -u | xargs -r -n 1 id > identities.txt || true
+awk -F'\\^\\|\\^' '$4 ~ /^[0-9]+$/ { print $4 }' jobs.txt | sort -u | xargs -r -n 1 id > identities.txt || true
 echo "Now run: slurm-workbench import $PWD PROJECT_DIR"

@@ -21,6 +21,7 @@ NAMES = (
     "trace_open",
     "keystroke",
     "explorer",
+    "impact",
     "large_window",
     "html_report",
 )

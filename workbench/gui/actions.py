@@ -35,6 +35,7 @@ class SharedActions:
     def __init__(self, window: QWidget) -> None:
         new = partial(new_action, window)
         self.open_folder = new("Open &folder…", "Ctrl+K")
+        self.import_site = new("Import site…")
         self.save_scenario = new("Save as s&cenario…")
         self.save_project = new("Save as &project…")
         self.export = new("&Export trace…", "Ctrl+E", icon="export", role="text", label="Export trace")
@@ -43,6 +44,8 @@ class SharedActions:
         self.show_problems = new("Problems", "Ctrl+Shift+M")
         self.show_commands = new("Commands", "Ctrl+Shift+K")
         self.show_payload = new("Payload", "Ctrl+Shift+L")
+        self.show_verdict = new("Verdict", "Ctrl+Shift+V")
+        self.show_impact = new("Impact", label="Show impact")
         self.run = new("&Run or continue", "F5", icon="debug-continue", role="success", label="Run")
         self.pause = new("&Pause", "F6", icon="debug-pause")
         self.restart = new(

@@ -11,4 +11,5 @@ _ROOT = _PACKAGE if (_PACKAGE / "resources").is_dir() else _PACKAGE.parent
 RESOURCES = _ROOT / "resources"
 SAMPLES = _ROOT / "samples"
 MANUAL = _ROOT / "docs"
+COLLECTING_SCRIPT = RESOURCES / "collect-site.sh"
 FIRST_SAMPLE = SAMPLES / "device-reservation"  # It opens at the first start.

@@ -142,3 +142,10 @@ def test_a_folder_with_nothing_usable_and_a_used_project_folder_are_refused(tmp_
     with pytest.raises(BadInput, match="not empty"):
         SiteImporter(small_export(tmp_path / "export", [])).write(tmp_path)
     assert (tmp_path / "notes.txt").exists()
+
+
+def test_a_user_whose_name_is_also_part_of_slurms_api_does_not_break_the_script(tmp_path):
+    old = 'local staff = {user = true} slurm.log_user("for user_lab")'
+    import_rows(tmp_path, [row(1, "sbatch a.sh", user="user")], anonymize=True, old=old)
+    script = (tmp_path / "project/job_submit.lua").read_text()
+    assert 'local staff = {user1 = true} slurm.log_user("for user1_lab")' in script

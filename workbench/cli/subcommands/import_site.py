@@ -9,12 +9,12 @@ from workbench.cli import options
 from workbench.cli.output.progress import progress_bar
 from workbench.cli.signals import interrupted_by_termination
 from workbench.trace.model import LuaVersion
-from workbench.util.bundled import RESOURCES
+from workbench.util.bundled import COLLECTING_SCRIPT
 
 
 def _print_script(context: click.Context, _option: click.Parameter, wanted: bool) -> None:
     if wanted:
-        sys.stdout.write((RESOURCES / "collect-site.sh").read_text())
+        sys.stdout.write(COLLECTING_SCRIPT.read_text())
         context.exit()
 
 

@@ -116,13 +116,14 @@ def browse_for(
     mode: QFileDialog.FileMode,
     on_chosen: Callable[[Path], object],
     filters: str = "",
+    confirm_overwrite: bool = False,
 ) -> None:
     dialog = QFileDialog(parent, title, str(start), filters)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setFileMode(mode)
     if mode == QFileDialog.FileMode.AnyFile:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not confirm_overwrite)
     dialog.fileSelected.connect(lambda name: on_chosen(Path(name)))
     dialog.finished.connect(parent.activateWindow)
     dialog.open()

@@ -14,6 +14,8 @@ from workbench.gui.dialogs.save_scenario import SaveScenarioForm
 from workbench.gui.dialogs.submit import SubmitForm
 from workbench.gui.explore.panel import ExplorePanel
 from workbench.gui.files import forms, stubs
+from workbench.gui.impact.import_form import ImportSiteForm
+from workbench.gui.impact.panel import ImpactPanel
 from workbench.gui.inspector.payload import PayloadPanel
 from workbench.gui.inspector.variables import VariablesPanel, ask_for_watch
 from workbench.gui.main_window import commands, option_pickers
@@ -26,6 +28,7 @@ from workbench.gui.output.console import ConsolePanel
 from workbench.gui.output.differences import DifferencesPanel
 from workbench.gui.output.problems import ProblemsPanel
 from workbench.gui.session.debug_client import ClientState
+from workbench.gui.verdict.panel import VerdictPanel
 from workbench.gui.workspace import Workspace
 from workbench.trace.journal import InjectCommandFault, RestartController
 
@@ -44,6 +47,7 @@ class MenuContents:
         is_open = self._has_project
         creating = [
             MenuItem(new("&New project…", "Ctrl+N"), lambda: NewProjectForm(workspace).open()),
+            MenuItem(shared.import_site, lambda: ImportSiteForm(workspace).open()),
             MenuItem(new("New f&ile…", "Ctrl+Alt+N"), partial(forms.new_file, workspace), is_open),
             MenuItem(new("New scenario…"), partial(forms.new_scenario, workspace), is_open),
             MenuItem(new("New &Lua stub with state…"), partial(stubs.ask_for_lua_stub, workspace), is_open),
@@ -90,6 +94,8 @@ class MenuContents:
             VariablesPanel: self._shared.show_variables,
             ConsolePanel: self._shared.show_console,
             CommandsPanel: self._shared.show_commands,
+            VerdictPanel: self._shared.show_verdict,
+            ImpactPanel: self._shared.show_impact,
             PayloadPanel: self._shared.show_payload,
             ProblemsPanel: self._shared.show_problems,
         }

@@ -14,6 +14,7 @@ from workbench.gui.debug.lua_states import LuaStatesPanel
 from workbench.gui.debug.threads import ThreadsPanel
 from workbench.gui.explore.panel import ExplorePanel
 from workbench.gui.files.panel import ProjectFilesPanel
+from workbench.gui.impact.panel import ImpactPanel
 from workbench.gui.inspector.call import CallPanel
 from workbench.gui.inspector.payload import PayloadPanel
 from workbench.gui.inspector.variables import VariablesPanel
@@ -71,11 +72,11 @@ PANELS: tuple[PanelEntry[QWidget], ...] = (
         "Verdict",
         VerdictPanel,
         "timeline",
-        keys="Ctrl+Shift+V",
         shown_by_default=False,
         shown_for=reviews_requests,
     ),
     PanelEntry("explore", "Explore", ExplorePanel, "timeline", shown_by_default=False),
+    PanelEntry("impact", "Impact", ImpactPanel, "timeline", shown_by_default=False),
     PanelEntry("payload", "Payload", PayloadPanel, "timeline", shown_by_default=False),
     PanelEntry("console", "Console", ConsolePanel, "output"),
     PanelEntry("commands", "Commands", CommandsPanel, "output"),

@@ -30,7 +30,7 @@ from workbench.slurm.releases import DEFAULT_RELEASE, Release, UnknownRelease, p
 from workbench.trace.model import LuaVersion
 from workbench.trace.unpack import write_folder
 from workbench.util.problems import BadInput, Problem
-from workbench.util.text import counted, decode_text_file, split_commas, yaml_quoted
+from workbench.util.text import counted, split_commas, yaml_quoted
 
 OnProgress = Callable[[int], object]  # It takes the number of finished requests.
 _COLLECT_FIX = "`slurm-workbench import --print-script` prints a script that collects everything."
@@ -137,9 +137,7 @@ class SiteImporter:
             files[ACCOUNTING_FILE] = format_accounting_file(database, self._conf.get("ClusterName")).encode()
         files[SITE_SCENARIO] = _site_scenario(list(self._users.values())).encode()
         if anonymizer:
-            files = {
-                name: anonymizer.names_in(decode_text_file(data)).encode() for name, data in files.items()
-            }
+            files = {name: anonymizer.names_in_file(name, data) for name, data in files.items()}
         return files | {SETTINGS_FILE: ProjectSettings(self._release.name, self._lua).to_yaml()}
 
     def _requests(

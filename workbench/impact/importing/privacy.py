@@ -15,14 +15,16 @@ from workbench.impact.importing.submit_line import (
     split_words,
 )
 from workbench.slurm.releases import Release
+from workbench.trace.redaction.file_regions import editable_regions
 from workbench.trace.redaction.secret_patterns import in_settings
-from workbench.util.text import split_commas
+from workbench.util.text import decode_text_file, split_commas
 
 HIDDEN = "REDACTED"
 _PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----).*?(?=-----END)", re.DOTALL)
 _SYSTEM_USERS = ("root", "slurm", "nobody")
 _SYSTEM_PATHS = ("/dev/null", "none")
 _TEXT_OPTIONS = {"job-name": "job", "comment": "comment", "extra": "extra", "container-id": "container"}
+_VARIABLE = re.compile(r"(?<![\w.:])\w+")
 _WORD = re.compile(r"\w+(?:[.@-]\w+)*")
 
 
@@ -74,6 +76,23 @@ class Anonymizer:
             )
 
         return _WORD.sub(replace, text)
+
+    def names_in_file(self, name: str, data: bytes) -> bytes:
+        """Replace the user names in a file. In Lua code, a field such as `slurm.log_user` keeps its name."""
+        text = decode_text_file(data)
+        if not name.endswith(".lua"):
+            return self.names_in(text).encode()
+        data, position, parts = text.encode(), 0, list[str]()
+        for region in editable_regions("lua", data):
+            parts += (
+                self._names_in_code(data[position : region.start]),
+                self.names_in(data[region.start : region.end].decode()),
+            )
+            position = region.end
+        return "".join([*parts, self._names_in_code(data[position:])]).encode()
+
+    def _names_in_code(self, code: bytes) -> str:
+        return _VARIABLE.sub(lambda found: self._users.get(found[0], found[0]), code.decode())
 
     def path(self, path: str) -> str:
         if path in _SYSTEM_PATHS:

@@ -26,6 +26,8 @@ _NO_SCRIPT = (
     "The batch script was not stored, so the options in its #SBATCH lines are based on sacct's values."
 )
 _OPTION_LEFT_OUT = "An option was left out, because it names a file or comes from a SPANK plugin."
+_DIRECTIVES_REMOVED = "--anonymize removed directives other than #SBATCH from the batch script."
+_OTHER_DIRECTIVE = re.compile("^#(?:PBS|BSUB|BB_LUA|SLURM) ", re.MULTILINE)
 _UNUSABLE_OPTIONS = ("", "nodefile", "bbf", "export-file")
 _MEMORY_OPTIONS = ("mem", "mem-per-cpu", "mem-per-gpu")
 _SIZE_OPTIONS = ("nodes", "ntasks", "ntasks-per-node", "cpus-per-task", "cpus-per-gpu", "exclusive")
@@ -76,6 +78,7 @@ class RequestRebuilder:
         complete = not doubts and variables is not None and _exports_everything(environment)
         script, work_dir, user = script and hider.hide(script), row.work_dir or "", row.user or ""
         if anonymizer := self._anonymizer:
+            doubts += [_DIRECTIVES_REMOVED] * bool(_OTHER_DIRECTIVE.search(script or ""))
             lines = [anonymizer.command_line(line) for line in lines]
             script, environment = script and anonymizer.script(script), anonymizer.environment(environment)
             work_dir, user = anonymizer.path(work_dir), anonymizer.names_in(user)

@@ -1,0 +1,1 @@
+"""Importing a site, and the Impact panel."""
