@@ -22,6 +22,14 @@ def lua_definitions(declaration: PluginDeclaration) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def with_hook_types(script: str, declaration: PluginDeclaration) -> str:
+    """Add a `---@type` comment to each hook that takes a table. Without it, the parameters have no types."""
+    for hook in declaration.hooks:
+        if any(param.fields for param in hook.params):
+            script = re.sub(rf"(?m)^(?=function {hook.name}\()", f"---@type hook.{hook.name}\n", script)
+    return script
+
+
 def _type_name(field: Field, owner: str, classes: dict[str, list[str]]) -> str:
     """Return the field's type. The class of a table with known fields is added to `classes`."""
     if not field.fields:
@@ -50,6 +58,9 @@ def _field_annotations(fields: Iterable[Field], owner: str, classes: dict[str, l
 
 
 def _hook_definition(hook: Hook, kind: str, classes: dict[str, list[str]]) -> Iterator[str]:
+    # Parentheses keep a type that contains commas or a return type from running into the next parameter.
+    params = ", ".join(f"{param.name}: ({_type_name(param, kind, classes)})" for param in hook.params)
+    yield f"---@alias hook.{hook.name} fun({params}): ...: any\n"
     yield from (f"---{sentence}" for sentence in hook_help(hook))
     for param in hook.params:
         yield f"---@param {param.name} {_type_name(param, kind, classes)}{_doc_comment(param)}"

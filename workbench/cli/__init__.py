@@ -2,6 +2,7 @@
 
 import codecs
 import gc
+import glob
 import os
 import signal
 import sys
@@ -11,10 +12,12 @@ from importlib import import_module
 from typing import NoReturn
 
 import click
+from click.shell_completion import CompletionItem
 
 from workbench import __version__
 from workbench.cli.output.terminal import report_error
 from workbench.cli.signals import Terminated, discard_output, discard_output_after_timeout
+from workbench.util.problems import BadInput
 
 PROGRAM = "slurm-workbench"
 COMPLETE_VARIABLE = "_SLURM_WORKBENCH_COMPLETE"
@@ -53,6 +56,17 @@ class _LazyGroup(click.Group):
             )
             ctx.fail(f"There is no command, file or folder '{args[0]}'.{suggestion}")
         return super().parse_args(ctx, ["open", *args])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """Complete the first argument, which is a command or a path."""
+        commands = super().shell_complete(ctx, incomplete)
+        if incomplete.startswith("-"):
+            return commands
+        if not any(name.startswith(incomplete) for name in COMMANDS):
+            return [CompletionItem(incomplete, type="file")]
+        # Bash completes paths itself only if there is no other candidate, so they are listed here.
+        paths = sorted(filter(str.isprintable, glob.glob(f"{incomplete}*")))
+        return commands + [CompletionItem(f"{path}/" if os.path.isdir(path) else path) for path in paths]
 
 
 @click.group(
@@ -119,6 +133,11 @@ def _ascii_fallback(error: UnicodeError) -> tuple[str, int]:
 
 
 def _dispatch(args: list[str]) -> int:
+    if sys.platform == "win32":
+        raise BadInput(
+            "The workbench cannot run on native Windows, because it needs fork() and POSIX signals.",
+            fix="Install it in WSL 2, the Windows Subsystem for Linux. It has not been tested there.",
+        )
     if COMPLETE_VARIABLE in os.environ:
         _root.main(args, PROGRAM, COMPLETE_VARIABLE)
     try:

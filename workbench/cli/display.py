@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+_WINDOW_MODULES = ("PySide6", "numpy", "qasync", "qtawesome")
 # Each library's package on Debian and Ubuntu, and on RHEL and Fedora.
 _QT_LIBRARIES = {
     "libEGL.so.1": ("libegl1", "mesa-libEGL"),
@@ -67,9 +68,20 @@ def qt_platform() -> str:
     return "xcb" if os.environ.get("DISPLAY") else ""
 
 
+def check_packages() -> DisplayProblem | None:
+    """Check for the window's Python packages, which a terminal-only installation does not have."""
+    if all(map(find_spec, _WINDOW_MODULES)):
+        return None
+    return DisplayProblem(
+        "This installation has only the terminal commands, such as `run`, `check` and `trace show`.",
+        "To get the window, uninstall slurm-lua-workbench-terminal, and install the full package from "
+        "the top folder of the source, for example with `pipx install .`.",
+    )
+
+
 def check_libraries(for_platform: str) -> DisplayProblem | None:
-    if find_spec("PySide6") is None:
-        return DisplayProblem("PySide6 is not installed.", "Run `pip install PySide6-Essentials`.")
+    if problem := check_packages():
+        return problem
     if sys.platform != "linux":
         return None
     needed = _QT_LIBRARIES | {"xcb": _X11_LIBRARIES, "wayland": _WAYLAND_LIBRARIES}.get(for_platform, {})

@@ -7,6 +7,7 @@ from typing import TypeVar, get_args
 
 import click
 from click.shell_completion import CompletionItem
+from click.types import StringParamType
 
 from workbench.slurm.releases import DEFAULT_RELEASE, RELEASES, UnknownRelease, parse_release
 from workbench.trace.model import LuaVersion
@@ -17,7 +18,7 @@ LUA_VERSIONS: tuple[LuaVersion, ...] = get_args(LuaVersion)
 PATH = click.Path(path_type=Path, readable=False)  # The code that opens the path gives a better error.
 
 
-class ReleaseType(click.ParamType[str]):
+class ReleaseType(StringParamType):
     """The type of an option that names a Slurm release. A full version is converted to its release."""
 
     name = "release"
@@ -61,6 +62,16 @@ verbose = click.option(
     "-v", "--verbose", is_flag=True, help="Show every event and the Lua stack of each call."
 )
 quiet = click.option("-q", "--quiet", is_flag=True, help="Show only failures, findings and the result.")
+github_annotations = click.option(
+    "--github-annotations", "github", is_flag=True, help="Also print problems as GitHub Actions annotations."
+)
+gitlab_code_quality = click.option(
+    "--gitlab-code-quality",
+    "gitlab_file",
+    type=PATH,
+    metavar="FILE",
+    help="Write a code quality report for GitLab.",
+)
 _REDACTION = (
     click.option("--no-redact", is_flag=True, help="Do not redact secrets in traces and reports."),
     click.option("--secret", multiple=True, metavar="TEXT", help="Also redact this value. Can be repeated."),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from workbench.reports import json_data
 from workbench.reports.run_result import RunResult
-from workbench.util.problems import Problem
+from workbench.util.problems import Problem, RuleId
 from workbench.util.text import escape_controls, one_line
 
 
@@ -24,6 +24,20 @@ class ScenarioResult:
     trace: Path | None = None
     slurm: str | None = None
     slurm_chosen: bool = False
+
+    def problems(self) -> list[Problem]:
+        """Return the input error, the failed expectations and the findings as one list."""
+        input_error = self.run_result.input_error
+        failures = [
+            Problem(
+                RuleId.EXPECTATION,
+                f"Expected: {check.expected}\nActual: {check.actual}",
+                check.file,
+                check.line,
+            )
+            for check in self.run_result.failures
+        ]
+        return [*([input_error] if input_error else []), *failures, *self.findings]
 
     def as_data(self) -> json_data.JsonData:
         input_error = self.run_result.input_error

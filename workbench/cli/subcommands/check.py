@@ -6,6 +6,7 @@ import click
 
 from workbench.cli import options
 from workbench.cli.output.check_report import CheckReport
+from workbench.cli.output.ci_reports import CiReports
 from workbench.cli.output.terminal import Terminal
 from workbench.cli.output.trace_output import check_target
 from workbench.reports.check_results import junit_report
@@ -55,6 +56,8 @@ def _parse_releases(context: click.Context, option: click.Parameter, text: str |
 @click.option(
     "--coverage", "lcov_file", type=options.PATH, metavar="FILE", help="Write line coverage as LCOV."
 )
+@options.github_annotations
+@options.gitlab_code_quality
 @click.option(
     "--out",
     type=options.PATH,
@@ -72,6 +75,8 @@ def command(
     quiet: bool,
     junit_file: Path | None,
     lcov_file: Path | None,
+    github: bool,
+    gitlab_file: Path | None,
     out: Path | None,
     redaction: RedactionOptions,
 ) -> int:
@@ -82,16 +87,18 @@ def command(
     for target in filter(None, (junit_file, lcov_file)):
         target.parent.mkdir(parents=True, exist_ok=True)
         check_target(target, *paths)
+    ci_reports = CiReports(github, gitlab_file)
+    ci_reports.prepare(paths)
+    is_shared = junit_file or ci_reports.requested
     report = CheckReport(None if as_json else Terminal(), verbose=verbose, quiet=quiet)
     coverage = CoverageReport() if lcov_file else None
     with SupervisedRunner() as runner:
         checker = Checker(runner, report, seed=seed, coverage=coverage, out=out, redaction=redaction)
         results = checker.check_all(paths, lua_versions, releases)
-        cases = [
-            checker.without_secrets(result, trace) if junit_file else result for result, trace in results
-        ]
+        cases = [checker.without_secrets(result, trace) if is_shared else result for result, trace in results]
     if junit_file:
         write_atomically(junit_file, junit_report(cases))
     if lcov_file and coverage:
         write_atomically(lcov_file, coverage.lcov().encode(errors="surrogateescape"))
+    ci_reports.write(((case.path, problem) for case in cases for problem in case.problems()), as_json)
     return report.finish(coverage)

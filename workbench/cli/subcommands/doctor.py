@@ -107,6 +107,8 @@ def _system_checks() -> Iterator[_Check]:
 
 
 def _install_desktop_entry() -> list[Path]:
+    if problem := display.check_packages():
+        raise BadInput(problem.message, fix=problem.fix)
     home = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share")
     # The Desktop Entry Specification requires argument quoting first, and then its general string escapes.
     python = re.sub(r'(["`$\\])', r"\\\1", sys.executable).replace("\\", "\\\\").replace("%", "%%")

@@ -7,6 +7,7 @@ import click
 
 from workbench.cli import options
 from workbench.cli.output import printing
+from workbench.cli.output.ci_reports import CiReports
 from workbench.cli.output.json_output import print_json
 from workbench.cli.output.terminal import Terminal
 from workbench.reports import json_data
@@ -20,14 +21,25 @@ from workbench.util.text import counted
 @options.slurm
 @options.lua
 @options.as_json
-def command(paths: tuple[Path, ...], slurm: str | None, lua: LuaVersion | None, as_json: bool) -> int:
+@options.github_annotations
+@options.gitlab_code_quality
+def command(
+    paths: tuple[Path, ...],
+    slurm: str | None,
+    lua: LuaVersion | None,
+    as_json: bool,
+    github: bool,
+    gitlab_file: Path | None,
+) -> int:
     """Find mistakes in scripts without running them."""
     from workbench.engine.loading.loader import find_scenarios, lint_path
 
+    ci_reports = CiReports(github, gitlab_file)
+    ci_reports.prepare(paths)
     terminal = Terminal()
     found: dict[tuple[Path, Problem], None] = {}
     scripts: set[Path] = set()
-    has_input_error = False
+    input_errors: list[tuple[Path, Problem]] = []
     projects = (_find_projects(path, find_scenarios(path)) if path.is_dir() else [path] for path in paths)
     for path in chain.from_iterable(projects):
         folder = printing.project_folder(path)
@@ -35,12 +47,12 @@ def command(paths: tuple[Path, ...], slurm: str | None, lua: LuaVersion | None, 
             by_script = lint_path(path, lua, slurm)
         except BadInput as error:
             printing.report_input_error(error.problem, folder)
-            has_input_error = True
+            input_errors.append((path, error.problem))
             continue
         for script, problems in by_script.items():
             scripts.add(folder / script)
             found.update(dict.fromkeys((folder, problem) for problem in problems))
-    ok = not has_input_error and all(problem.severity == "note" for _, problem in found)
+    ok = not input_errors and all(problem.severity == "note" for _, problem in found)
     if as_json:
         findings = [
             json_data.problem_to_json(problem) | {"path": problem.file and folder / problem.file}
@@ -55,7 +67,8 @@ def command(paths: tuple[Path, ...], slurm: str | None, lua: LuaVersion | None, 
             terminal.line()
         total = counted(len(found), "finding") if found else "No findings"
         terminal.line((f"{total} in {counted(len(scripts), 'script')}.", "good" if ok else "bad"))
-    return 2 if has_input_error else 0 if ok else 1
+    ci_reports.write([*input_errors, *found], as_json)
+    return 2 if input_errors else 0 if ok else 1
 
 
 def _find_projects(folder: Path, scenarios: list[Path]) -> list[Path]:

@@ -40,10 +40,13 @@ def command(name: str, folder: Path, editor_files: bool, slurm: str | None, lua:
         project = read_project_settings({SETTINGS_FILE: stored.read_bytes()} if stored.is_file() else {})
         settings = ProjectSettings(slurm or project.slurm, lua or project.lua)
         (folder / scaffold.EDITOR_FOLDER).mkdir(exist_ok=True)
-        for file, content in scaffold.editor_files(kind.declaration, settings).items():
+        for file, content in scaffold.editor_files(kind.declaration, settings, with_plugin=True).items():
             if file.startswith(scaffold.EDITOR_FOLDER) or not (folder / file).exists():
                 write_atomically(folder / file, content)
                 terminal.line(f"Wrote {folder / file}")
+            elif (folder / file).read_bytes() != content:
+                terminal.line(f"Kept your {folder / file}. Check that it has these settings:")
+                terminal.line(content.decode().strip())
         terminal.line(f"Add this line to each scenario: {scaffold.SCHEMA_LINE}")
         return
     written = write_folder(folder, scaffold.project_files(kind.template, kind.declaration, settings), {})

@@ -21,7 +21,7 @@ def command(context: click.Context, path: Path | None) -> int:
     if path and not os.path.exists(path):
         raise missing_path_error(path)
     if problem := display.check_display():
-        return _show_in_terminal(context, path, problem)
+        return _show_in_terminal(context, path, display.check_packages() or problem)
     if problem := display.check_libraries(display.qt_platform()):
         raise BadInput(problem.message, fix=problem.fix)
     from workbench.gui.app import launch

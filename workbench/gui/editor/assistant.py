@@ -2,6 +2,7 @@
 
 import re
 import string
+import sys
 from collections.abc import Callable
 from typing import Protocol
 
@@ -53,7 +54,10 @@ class CodeAssistant(QObject):
         view.hovered.connect(self._show_hover)
 
     def _on_key(self, event: QKeyEvent) -> bool:
-        if event.key() == Qt.Key.Key_Space and event.modifiers() == Qt.KeyboardModifier.ControlModifier:
+        # On macOS, Qt calls the Control key Meta. Its Control is the Command key, and Command+Space is taken.
+        modifiers = Qt.KeyboardModifier
+        control = modifiers.MetaModifier if sys.platform == "darwin" else modifiers.ControlModifier
+        if event.key() == Qt.Key.Key_Space and event.modifiers() == control:
             self._show_completions(requested=True)
             return True
         return self.completions.isVisible() and self.completions.handle_key(event)

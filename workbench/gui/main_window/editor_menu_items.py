@@ -1,5 +1,6 @@
 """The menu items that edit code or navigate in it, and the editor's context menu."""
 
+import sys
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -48,9 +49,11 @@ class EditorMenuItems:
     def edit_menu(self) -> Groups:
         item, local, find_bar = self._item, partial(self._item, needs_focus=True), self._editor.find_bar
         history = [item("&Undo", "Ctrl+Z", CodeView.undo), item("&Redo", "Ctrl+Shift+Z", CodeView.redo)]
+        # On macOS, Ctrl+H would become Command+H, which hides the application.
+        replace_keys = "Ctrl+Alt+F" if sys.platform == "darwin" else "Ctrl+H"
         searching = [
             item("&Find", "Ctrl+F", partial(find_bar.open, replacing=False)),
-            item("Re&place", "Ctrl+H", partial(find_bar.open, replacing=True)),
+            item("Re&place", replace_keys, partial(find_bar.open, replacing=True)),
             MenuItem(
                 new_action(self._workspace.window, "Find in pro&ject", "Ctrl+Shift+F"),
                 lambda: self._show_search_panel().start(),

@@ -1,7 +1,7 @@
 """The JSON Schema of a scenario, for editors. It is generated from the scenario's types."""
 
 from types import UnionType
-from typing import Any, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 
@@ -27,7 +27,9 @@ def json_schema() -> dict[str, Any]:
             others.append((field.encode_name, field.type, default))
     top_level = msgspec.defstruct("Scenario", others, forbid_unknown_fields=True)
     located = Located.__subclasses__()
-    references, definitions = msgspec.json.schema_components([*located, top_level])
+    references, definitions = msgspec.json.schema_components(
+        [*map(_without_boolean_literals, located), top_level]
+    )
     named = {
         struct: item["$ref"].rpartition("/")[2] for struct, item in zip(located, references, strict=False)
     }
@@ -47,8 +49,19 @@ def json_schema() -> dict[str, Any]:
     return {"$schema": _DIALECT, **_allow_short_forms(schema), "$defs": _allow_short_forms(definitions)}
 
 
+def _without_boolean_literals(struct: type[Located]) -> type[msgspec.Struct]:
+    """Return a subclass in which `Literal[True]` is replaced. msgspec supports that type only from 0.22."""
+    only_true = Annotated[bool, msgspec.Meta(extra_json_schema={"enum": [True]})]
+    fields = [
+        (field.name, only_true) for field in msgspec.structs.fields(struct) if field.type == Literal[True]
+    ]
+    if not fields:
+        return struct
+    return msgspec.defstruct(struct.__name__, fields, bases=(struct,), namespace={"__doc__": struct.__doc__})
+
+
 def _keys_without_value(definition: dict[str, Any]) -> list[str]:
-    return [key for key, value in definition["properties"].items() if value == {"enum": [True]}]
+    return [key for key, value in definition["properties"].items() if value.get("enum") == [True]]
 
 
 def _allow_short_forms(schema: Any) -> Any:
