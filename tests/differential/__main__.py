@@ -5,6 +5,7 @@ import sys
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 
 import click
@@ -60,8 +61,14 @@ def main(recordings, prefix, release, seed, count, save, record_only, clusters, 
             if batch.cases[0].kind in kinds
             for result in compare(runner, recording, batch, release)
         ]
-    for result in results:
-        if result.silent or any(verbose or (field and re.search(field, key)) for key in result.differences):
+    listed = [
+        result
+        for result in results
+        if result.silent or any(verbose or (field and re.search(field, key)) for key in result.differences)
+    ]
+    for slurm_conf, group in groupby(listed, lambda result: result.slurm_conf):
+        print("\nWith this slurm.conf:", *slurm_conf.splitlines(), sep="\n    ")
+        for result in group:
             _print_case(result)
     _print_fields(results)
     _print_totals(results)
@@ -70,13 +77,13 @@ def main(recordings, prefix, release, seed, count, save, record_only, clusters, 
 
 def _print_case(result):
     verdict = " SILENT DIFFERENCE IN VERDICT" if result.silent else ""
-    print(f"{result.case.name} ({result.configuration} configuration){verdict}")
+    print(f"{result.case.name}{verdict}")
     for line in result.case.describe():
         print(f"    {line}")
     for key, (real, simulated) in result.differences.items():
         print(f"      {key}: Slurm {real!r:.400}, workbench {simulated!r:.400}")
-    for warning in dict.fromkeys(result.warnings):
-        print(f"      finding: {warning}")
+    for finding in dict.fromkeys(result.findings):
+        print(f"      finding: {finding}")
 
 
 def _print_fields(results):
@@ -96,9 +103,9 @@ def _print_totals(results):
     print()
     for kind, total in totals.items():
         print(f"{kind}: {agreeing[kind]} of {total}")
-    unwarned = sum(bool(result.differences) and not result.warnings for result in results)
     print(f"{agreeing.total()} of {len(results)} cases agree in every value.")
-    print(f"Cases that differ without a finding: {unwarned}")
+    print(f"Cases with any not-modelled finding: {sum(bool(result.findings) for result in results)}")
+    print(f"Cases with a warning about the verdict: {sum(result.verdict_in_doubt for result in results)}")
     print(f"Differences in verdict: {sum(result.wrong_verdict for result in results)}")
     print(f"Silent differences in verdict: {sum(result.silent for result in results)}")
 

@@ -12,13 +12,7 @@ SCENARIO = "generated.scenario.yaml"
 FAILING_NODE = "c4"
 _ANCHOR_JOBS = 3  # Held jobs of root, which dependencies can name.
 _SETTLE_S = 6  # The time that the cluster gets to act on each round of lifecycle commands.
-# Each text replaces the line of slurm.conf that starts with the same key, or else is added.
-CONFIGURATIONS = {
-    "standard": [],
-    "no-limits-enforced": ["EnforcePartLimits=NO"],
-    "any-partition": ["EnforcePartLimits=ANY", "MaxMemPerCPU=4000"],
-    "cpus-only": ["SelectTypeParameters=CR_CPU", "JobRequeue=0", "MaxArraySize=50"],
-}
+_CANCELLED_KINDS = ("sbatch", "interactive", "option-write")  # Their jobs are cancelled at once.
 
 
 class Command(Struct, frozen=True, array_like=True):
@@ -48,14 +42,13 @@ class Case(Struct, omit_defaults=True):
 class Batch(Struct):
     """Cases of one kind, with the whole project that runs them and what a real Slurm did."""
 
-    configuration: str
     cases: list[Case]
     files: dict[str, str]
     listings: list[int]  # The positions of the steps that show all jobs.
     real: ClusterTranscript | None = None
 
 
-def build_batch(cases, configuration):
+def build_batch(cases, slurm_conf):
     kind, listings = cases[0].kind, []
     steps = [_run("sbatch -H job.sh", "root")] * _ANCHOR_JOBS
 
@@ -79,22 +72,19 @@ def build_batch(cases, configuration):
             for command in case.commands[number : number + 1]:
                 case.steps.append(len(steps))
                 steps.append(_run(case.expand(command.line), command.user))
-                if kind in ("sbatch", "interactive", "option-write"):
+                if kind in _CANCELLED_KINDS:
                     steps.append(_run(f"scancel -u {command.user}", "root"))
     if kind == "lifecycle":
         steps.append({"sleep": _SETTLE_S})
         list_jobs()
         steps += [{"fail_node": FAILING_NODE}, {"sleep": _SETTLE_S}]
-    if kind not in ("sbatch", "interactive", "option-write"):
+    if kind not in _CANCELLED_KINDS:
         list_jobs()
     files = {path.name: path.read_text() for path in sorted(PROJECT.iterdir())}
     files |= {f"{case.name}.sh": case.script for case in cases if case.script}
-    settings = CONFIGURATIONS[configuration] + ["JobCompType=jobcomp/lua"] * (kind == "lifecycle")
-    replaced = tuple(setting.partition("=")[0] + "=" for setting in settings)
-    kept = [line for line in files["slurm.conf"].splitlines() if not line.startswith(replaced)]
-    files["slurm.conf"] = "\n".join([*settings, *kept, ""])
+    files["slurm.conf"] = slurm_conf
     files[SCENARIO] = json.dumps({"steps": steps}, indent=0)
-    return Batch(configuration, cases, files, listings)
+    return Batch(cases, files, listings)
 
 
 def _run(line, user):

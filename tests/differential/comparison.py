@@ -1,6 +1,7 @@
 """Records batches on a real Slurm, and compares the recordings with the simulation."""
 
 import lzma
+import re
 import sys
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from workbench.verify.transcript import LogEntry
 
 _MAX_WAIT_S = 45
 _MAX_CRASHES = 5  # For one batch.
+_VERDICT_WARNING = re.compile("Slurm may (accept|reject)|acceptance may be wrong")
 
 
 class Recording(Struct):
@@ -36,9 +38,9 @@ class Recording(Struct):
 
 class CaseResult(NamedTuple):
     case: Case
-    configuration: str
+    slurm_conf: str
     differences: dict[str, tuple[str | None, str | None]]  # Slurm's and the simulation's value of each field.
-    warnings: list[str]  # The `not-modelled` findings of its commands.
+    findings: list[str]  # The `not-modelled` findings of its commands.
 
     @property
     def wrong_verdict(self):
@@ -46,8 +48,13 @@ class CaseResult(NamedTuple):
         return any(key.rpartition(":")[2] == "exit" and "0" in pair for key, pair in self.differences.items())
 
     @property
+    def verdict_in_doubt(self):
+        """Whether a finding says that Slurm's verdict may be different."""
+        return any(map(_VERDICT_WARNING.search, self.findings))
+
+    @property
     def silent(self):
-        return self.wrong_verdict and not self.warnings
+        return self.wrong_verdict and not self.verdict_in_doubt
 
 
 def _plan(batch, lua, release):
@@ -70,7 +77,7 @@ def record(slurm, batch):
             break
         culprit = started[max(started)]
         print("slurmctld crashed at or before this case:", *culprit.describe(), sep="\n    ", file=sys.stderr)
-        batch = build_batch([case for case in batch.cases if case is not culprit], batch.configuration)
+        batch = build_batch([case for case in batch.cases if case is not culprit], batch.files["slurm.conf"])
     sys.exit("slurmctld keeps crashing. Check whether this release can run the scripts in the project.")
 
 
@@ -89,8 +96,8 @@ def compare(runner, recording, batch, release=None):
         }
         for group in sorted(missing):
             differences[group] = ("present", None) if group in _groups(real) else (None, "present")
-        warnings = [message for step in case.steps for message in simulated.steps[step].not_modelled]
-        yield CaseResult(case, batch.configuration, differences, warnings)
+        findings = [message for step in case.steps for message in simulated.steps[step].not_modelled]
+        yield CaseResult(case, batch.files["slurm.conf"], differences, findings)
 
 
 def _groups(values):

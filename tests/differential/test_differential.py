@@ -35,7 +35,7 @@ def test_only_the_known_cases_differ(batch):
 
 def test_a_changed_verdict_is_found():
     batch = next(batch for batch in SAMPLE.batches if batch.cases[0].kind == "option-write")
-    agreeing = next(result for result in results_of(batch) if not (result.differences or result.warnings))
+    agreeing = next(result for result in results_of(batch) if not (result.differences or result.findings))
     outcomes, (position,) = list(batch.real.steps), agreeing.case.steps
     outcomes[position] = replace(outcomes[position], status=int(not outcomes[position].status))
     results = results_of(replace(batch, real=replace(batch.real, steps=outcomes)))
