@@ -226,3 +226,11 @@ def test_the_manual_names_every_simulated_option():
     manual = "".join((reference / name).read_text("utf-8") for name in ("slurm-commands.md", "accounting.md"))
     names = {flag.name for command in COMMANDS.values() for flag in command.flags}
     assert {name for name in names if f"`--{name}`" not in manual} == {"usage", "version"}
+
+
+def test_a_signal_to_a_script_with_a_trap_is_reported(terminal_for):
+    terminal = terminal_for({})
+    terminal("sbatch --wrap 'trap true USR1; sleep 600'")
+    terminal.sleep(10)
+    assert terminal("scancel --batch --signal=USR1 1").status == 0
+    assert any("The `trap` in the script of job 1" in problem.message for problem in terminal.problems)

@@ -214,6 +214,7 @@ class Job(Struct, eq=False):
         if self.allocation is None:
             return self.last_derived_status
         steps = (step for step in self.allocation.steps if step.done and step.id != "batch")
+        steps = (step for step in steps if not step.outlived_script)  # They end after the job's record.
         return max((task.status or 0 for step in steps for task in step.all_tasks), default=0)
 
     @property

@@ -46,6 +46,7 @@ class Step(Struct, eq=False):
     planned_end_time: int  # The job's end time, as recorded in the step's credential.
     tasks: dict[str, list[Task]] = field(default_factory=dict)  # By node.
     busy_nodes: set[str] = field(default_factory=set)  # The nodes on which the step has not ended.
+    outlived_script: bool = False  # Whether the step was killed because a signal ended the batch script.
     fatal_signals: dict[str, int] = field(default_factory=dict)  # The signal that ends the step, by node.
     launch_sent: bool = False  # The launch request was sent to the nodes. srun can die before it does that.
     suspended: bool = False

@@ -1,13 +1,14 @@
 """Cancels, signals, requeues and suspends jobs. Each operation may raise SlurmError."""
 
+import re
 from collections.abc import Callable
 
-from workbench.cluster.model.job import Job
+from workbench.cluster.model.job import Allocation, Job
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.project.settings import User
-from workbench.slurm.linux import SIGNAL_NUMBERS
+from workbench.slurm.linux import SIGKILL, SIGNAL_NUMBERS
 from workbench.slurm.releases import Behaviour
 from workbench.slurm.states import JobReason, JobState
 
@@ -71,8 +72,24 @@ def signal_job(
     ]
     if step_id and not steps:
         raise SlurmError("ESLURM_INVALID_JOB_ID")
+    deadly = signal not in _NON_FATAL_SIGNALS
     for step in steps:
-        controller.slurmds.signal(step, signal, deadly=signal not in _NON_FATAL_SIGNALS)
+        controller.slurmds.signal(step, signal, deadly)
+        if deadly and step.id == "batch":
+            _end_batch_script(controller, step.allocation, signal, kill_steps=step_id == "batch")
+
+
+def _end_batch_script(controller: Controller, alloc: Allocation, signal: int, kill_steps: bool) -> None:
+    """Handle a fatal signal to a batch script. The script dies without waiting for its srun commands."""
+    if signal != SIGKILL and re.search(r"(?m)^[^#\n]*\btrap\s", alloc.job.request.script or ""):
+        controller.report_not_modelled(
+            f"The `trap` in the script of job {alloc.job.id} is not simulated, so the signal ends the "
+            "script. The job's state, exit code and end time may be wrong."
+        )
+    for step in alloc.steps:
+        if kill_steps and step.numbered and not step.done:
+            step.outlived_script = True
+            controller.slurmds.signal(step, SIGKILL, deadly=True)
 
 
 def requeue_job(

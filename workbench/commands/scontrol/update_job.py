@@ -178,7 +178,8 @@ def set_priority(
         by_name = re.fullmatch("(?i)(?:job)?name=(.*)", word)
         ids = _ids_by_name(command, by_name[1]) if by_name else [word]
         if ids and (error := _send(command, ids, request, user_hold=user_hold)):
-            command.print_error(f"slurm_suspend error:{error}")
+            space = "" if command.release.has(Behaviour.HOLD_ERROR_LACKS_SPACE) else " "
+            command.print_error(f"slurm_suspend error:{space}{error}")
 
 
 def _ids_by_name(command: CommandInvocation, name: str) -> list[str]:

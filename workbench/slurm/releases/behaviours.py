@@ -372,6 +372,12 @@ class Behaviour(Enum):
         "present` for a first load, and `using previous script` for a script that has vanished.",
         wording_only=True,
     )
+    HOLD_ERROR_LACKS_SPACE = BehaviourChange(
+        "25.05",
+        "A failed `scontrol hold` or `release` prints `slurm_suspend error: REASON`.",
+        "A failed `scontrol hold` or `release` prints `slurm_suspend error:REASON`.",
+        wording_only=True,
+    )
     GET_USER_ENV_IS_A_FLAG = BehaviourChange(
         "25.05",
         'cli_filter reads `get-user-env` as "0" if it is given, and otherwise as nil.',

@@ -26,6 +26,7 @@ class JobUpdate(Struct):
     new_accounting: JobRequest | None = None  # The job's request with the new account, QOS and partition.
     new_licenses: LicenseRequest | None = None
     has_gres: bool = False
+    deferred_error: str | None = None  # An error that is returned after the remaining steps have run.
 
     @property
     def by_operator(self) -> bool:

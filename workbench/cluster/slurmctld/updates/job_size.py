@@ -59,7 +59,7 @@ def check_gres(update: JobUpdate) -> None:
     gres = requested_gres(merged, conf)
     if not merged.max_nodes and any(counts.per_job and counts.per_node for counts in gres):
         raise SlurmError("ESLURM_INVALID_GRES")
-    update.has_gres = any("gres/" in (merged.text(field) or "") for field in TRES_FIELDS)
+    update.has_gres = any(counts.total for counts in gres)
     merged.min_cpus, current.cpus_per_task = merged.min_cpus or None, current.cpus_per_task or 1
     for field in (
         *_SIZE_FIELDS,
@@ -208,6 +208,8 @@ def new_requirements(update: JobUpdate) -> ResourceRequirements:
         needs = requirements_of(request, controller.conf, update.partition.conf, controller.nodes)
     except SlurmError:
         return update.job.requirements
+    if request.max_nodes == 0:  # A task count that an update has added does not limit the nodes.
+        needs = replace(needs, max_nodes=0)
     if needs.cpus_per_node > min_cpus_per_node(request):  # MaxMemPerCPU has raised it.
         return needs
     return replace(needs, cpus_per_node=request.pn_min_cpus or 1)

@@ -103,6 +103,8 @@ def update_job(
             job.request.set("site_factor", users_site_factor)
         else:
             update.store("site_factor")
+        if update.deferred_error:
+            raise SlurmError(update.deferred_error)
         if update.amounts != amounts:
             job.updated_amounts, job.estimated_nodes = update.amounts, 0
     finally:

@@ -41,9 +41,13 @@ def change_name_and_paths(update: JobUpdate) -> None:
 
 
 def change_reboot_and_network(update: JobUpdate) -> None:
-    if update.given("reboot"):
-        update.require_operator()
-        update.store_if_pending("reboot")
+    if update.given("reboot") and not update.by_operator:
+        update.deferred_error = "ESLURM_ACCESS_DENIED"
+    elif update.given("reboot"):
+        update.require_pending()
+        update.job.request.set(
+            "reboot", (update.change.number("reboot") or 0) & 0xFF
+        )  # Slurm keeps one byte.
     if update.change.network == "none":
         update.job.request.network = None
     else:
