@@ -28,16 +28,29 @@ local function default_partition(part_list)
   end
 end
 
+-- A job can list several partitions, such as "debug,main", and may then run in any of them.
+local function includes(partitions, name)
+  return ("," .. (partitions or "") .. ","):find("," .. name .. ",", 1, true) ~= nil
+end
+
 -- Count the jobs that exist, because a request that is accepted here may never become a job.
 local function debug_jobs_of(uid)
   local count = 0
   for _, job in pairs(slurm.jobs) do
     local is_unfinished = job.job_state % 256 < 3
-    if job.user_id == uid and job.partition == "debug" and is_unfinished then
+    if job.user_id == uid and includes(job.partition, "debug") and is_unfinished then
       count = count + 1
     end
   end
   return count
+end
+
+local function is_over_debug_quota(partitions, uid)
+  if includes(partitions, "debug") and debug_jobs_of(uid) >= MAX_DEBUG_JOBS then
+    slurm.log_user("You already have %d debug jobs.", MAX_DEBUG_JOBS)
+    return true
+  end
+  return false
 end
 
 local function is_too_long(minutes, partition)
@@ -57,13 +70,12 @@ function slurm_job_submit(job_desc, part_list, submit_uid)
   if wants_gpus(job_desc) then
     job_desc.partition = GPU_PARTITION
     job_desc.cpus_per_tres = job_desc.cpus_per_tres or ("gres/gpu:" .. CPUS_PER_GPU)
-  elseif job_desc.partition == GPU_PARTITION then
+  elseif includes(job_desc.partition, GPU_PARTITION) then
     slurm.log_user("Partition %s is for jobs with GPUs: add --gpus=1.", GPU_PARTITION)
     return slurm.ESLURM_INVALID_GRES
   end
 
-  if job_desc.partition == "debug" and debug_jobs_of(job_desc.user_id) >= MAX_DEBUG_JOBS then
-    slurm.log_user("You already have %d debug jobs.", MAX_DEBUG_JOBS)
+  if is_over_debug_quota(job_desc.partition, job_desc.user_id) then
     return slurm.ESLURM_ACCOUNTING_POLICY
   end
 
@@ -82,9 +94,12 @@ function slurm_job_modify(job_desc, job_rec, part_list, modify_uid)
   if modify_uid == 0 then
     return slurm.SUCCESS
   end
-  if job_desc.partition == GPU_PARTITION and not wants_gpus(job_rec) then
+  if includes(job_desc.partition, GPU_PARTITION) and not wants_gpus(job_rec) then
     slurm.log_user("Job %d has no GPUs.", job_rec.job_id)
     return slurm.ESLURM_INVALID_GRES
+  end
+  if not includes(job_rec.partition, "debug") and is_over_debug_quota(job_desc.partition, job_rec.user_id) then
+    return slurm.ESLURM_ACCOUNTING_POLICY
   end
   local minutes = job_desc.time_limit ~= slurm.NO_VAL and job_desc.time_limit or job_rec.time_limit
   if is_too_long(minutes, part_list[job_desc.partition or job_rec.partition]) then

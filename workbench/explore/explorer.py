@@ -8,8 +8,16 @@ from workbench import __version__
 from workbench.engine.loading.plan import RunPlan
 from workbench.engine.supervised.runner import SupervisedRunner
 from workbench.explore.artifacts import ArtifactWriter
+from workbench.explore.bypass.report import signature_of
+from workbench.explore.bypass.search import BypassSearch, has_submit_policy
 from workbench.explore.pool import ExploreStopped, WorkerPool
-from workbench.explore.result import NO_RULE_WARNING, ExploreIdentity, ExploreResult
+from workbench.explore.result import (
+    NO_RULE_WARNING,
+    NO_RULE_WARNING_FOR_POLICY,
+    BypassCoverage,
+    ExploreIdentity,
+    ExploreResult,
+)
 from workbench.explore.schedule import TrialSchedule, WorkItem, trials_for
 from workbench.explore.shrinking import complexity, shrink
 from workbench.explore.trial import (
@@ -64,7 +72,10 @@ class Explorer:
         planned_runs = len(range(workload.shard, workload.runs, workload.shards))
         self.result = ExploreResult(identity=identity, shards=[workload.shard], planned_runs=planned_runs)
         self._plan = RunPlan(setup)
-        self.result.caveats += [] if self._plan.scenario.always else [NO_RULE_WARNING]
+        if not self._plan.scenario.always:
+            self.result.caveats.append(
+                NO_RULE_WARNING_FOR_POLICY if has_submit_policy(self._plan) else NO_RULE_WARNING
+            )
         self._workload = workload
         self._writer = writer
         self._runs_assigned = 0
@@ -79,6 +90,8 @@ class Explorer:
         """Run the exploration. Raises BadInput if the project cannot be run at all."""
         self._check_project()
         try:
+            if self._workload.shard == 0 and has_submit_policy(self._plan):
+                self._find_bypasses(on_progress, should_stop)
             with WorkerPool(self._plan, self._workload.processes, should_stop) as pool:
                 for assignment, trial_results in self._run_trials(pool):
                     for offset, trial_result in enumerate(trial_results):
@@ -97,6 +110,27 @@ class Explorer:
         caveats = [finding for finding in trace.findings if finding.rule == RuleId.NOT_MODELLED]
         redaction = redact(trace, self._writer.options) if caveats else None  # A shard file includes them.
         self.result.caveats += redaction.hide_in_record(caveats) if redaction else caveats
+
+    def _find_bypasses(
+        self, on_progress: Callable[[ExploreResult], object], should_stop: Callable[[], bool]
+    ) -> None:
+        """Save the first bypass for each line and kind, and list the later ones with it."""
+        result = self.result
+        result.bypass_coverage = coverage = BypassCoverage()
+        requests: dict[FailureSignature, int] = {}
+        for bypass in BypassSearch(self._plan, coverage, should_stop).bypasses():
+            signature = signature_of(bypass)
+            if (known := result.failure(signature)) and known.bypass:
+                if requests[signature] == bypass.position:
+                    known.bypass.others.append(self._writer.hide_secrets(known, "; ".join(bypass.commands)))
+            elif len(result.failures) < _MAX_FAILURES and (
+                failure := self._writer.write_bypass(self._plan, bypass, (0, len(result.failures)))
+            ):
+                requests[signature] = bypass.position
+                result.add(failure)
+            else:
+                result.count_unchecked(UncheckedReason.NOT_SAVED)
+            on_progress(result)
 
     def _run_trials(self, pool: WorkerPool) -> Iterator[tuple[_Assignment, list[TrialResult]]]:
         """Run the trials of this shard, and yield their results in order."""

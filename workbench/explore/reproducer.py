@@ -31,7 +31,7 @@ class Reproducer(NamedTuple):
 def build_reproducer(setup: Setup, trial: Trial, signature: FailureSignature, name: str) -> Reproducer | None:
     """Run the trial again. Return None if it passes, for example because a real shell command differs."""
     setup = trial.seeded(setup)
-    scenario = RunPlan(setup).scenario
+    scenario = pinned_scenario(RunPlan(setup))
     with SupervisedRunner() as runner:
         trace = runner.run(setup, trial.journal)
         oracle = Oracle.of(trace)
@@ -39,13 +39,7 @@ def build_reproducer(setup: Setup, trial: Trial, signature: FailureSignature, na
         if problem is None:
             return None
         failed_lines = {check.line for check in oracle.all(ExpectationChecked) if not check.ok}
-        scenario = structs.replace(
-            scenario,
-            seed=setup.seed or None,
-            slurm=setup.slurm if setup.slurm_chosen else None,
-            lua=None if setup.lua == "5.4" and not read_project_settings(setup.files).lua else setup.lua,
-            steps=tuple(_action_steps(scenario.steps, failed_lines)),
-        )
+        scenario = structs.replace(scenario, steps=tuple(action_steps(scenario.steps, failed_lines)))
         # Without the expectations that the fault breaks anyway, a replay shows whether a fix works.
         file = name + SCENARIO_SUFFIX
         unchecked = structs.replace(setup, files=setup.files | {file: write_scenario(scenario).encode()})
@@ -60,7 +54,18 @@ def build_reproducer(setup: Setup, trial: Trial, signature: FailureSignature, na
     return Reproducer(trace, problem, structs.replace(scenario, actions=timed))
 
 
-def _action_steps(old_steps: Sequence[ScenarioStep], failed_lines: set[int]) -> Iterator[ScenarioStep]:
+def pinned_scenario(plan: RunPlan) -> Scenario:
+    """Return the plan's scenario with the seed and the versions that the plan runs with."""
+    setup = plan.setup
+    return structs.replace(
+        plan.scenario,
+        seed=setup.seed or None,
+        slurm=setup.slurm if setup.slurm_chosen else None,
+        lua=None if setup.lua == "5.4" and not read_project_settings(setup.files).lua else setup.lua,
+    )
+
+
+def action_steps(old_steps: Sequence[ScenarioStep], failed_lines: set[int]) -> Iterator[ScenarioStep]:
     """Yield the steps that act or wait, without their expectations."""
     for step in old_steps:
         if isinstance(step, steps.CommandStep):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Annotated
 
-from msgspec import Meta, Struct, field, json
+from msgspec import UNSET, Meta, Struct, UnsetType, field, json, structs
 
 from workbench.explore.explanation import ExplanationLine
 from workbench.explore.trial import FailureSignature, FaultKind, UncheckedReason
@@ -21,12 +21,52 @@ NO_RULE_WARNING = Problem(
     r"always: [balanced: {open: 'reserved (\S+)', close: 'released (\S+)'}]",
     severity="warning",
 )
+NO_RULE_WARNING_FOR_POLICY = structs.replace(
+    NO_RULE_WARNING,
+    message="The scenario has no `always` rule, so the explorer only detects policy bypasses, Lua errors, "
+    "hangs and requeue loops.",
+)
 # The text for each reason whose stored value is not shown as it is.
 _REASON_TEXTS: dict[str, str] = {
     UncheckedReason.START_FAILED: "an injected fault made a start-up command of slurmctld fail",
     UncheckedReason.LIMIT: "the run exceeded a limit",
     UncheckedReason.NOT_SAVED: "a failure was not reproducible, or too many failures had already been saved",
 }
+
+
+class BypassDetails(Struct):
+    """The command lines of a policy bypass."""
+
+    kind: str
+    user: str
+    request: str  # The scenario's command.
+    equivalent: list[str]  # The commands that the script treats differently, in order.
+    others: list[str] = []  # Further equivalents of the same kind that the same line treats differently.
+
+
+class BypassCoverage(Struct):
+    """What the search for policy bypasses has tried."""
+
+    requests: int = 0
+    equivalents: int = 0
+    skipped: int = 0  # The requests whose equivalents could not be tried.
+    updates_unchecked: bool = False
+
+    def sentences(self) -> Iterator[str]:
+        yield (
+            f"The search for policy bypasses tried {counted(self.equivalents, 'equivalent')} of the "
+            f"scenario's {counted(self.requests, 'request')}."
+        )
+        if self.skipped:
+            yield (
+                f"It skipped {counted(self.skipped, 'request')}, such as a heterogeneous job or a request "
+                "that Slurm itself rejects."
+            )
+        if self.updates_unchecked:
+            yield (
+                "It did not try `scontrol update`, which cli_filter never sees. Only a job_submit script can "
+                "keep users from changing an accepted job."
+            )
 
 
 class ExploreFailure(Struct, kw_only=True):
@@ -42,6 +82,7 @@ class ExploreFailure(Struct, kw_only=True):
     rank: tuple[int, ...]  # The complexity and number of the original run. The lowest rank is reported.
     runs: int = 0  # The number of runs that failed in this way.
     single_faults: set[FaultKind] = set()  # The faults that cause this failure on their own.
+    bypass: BypassDetails | UnsetType = UNSET
 
     @property
     def explanation(self) -> str:
@@ -53,6 +94,8 @@ class ExploreFailure(Struct, kw_only=True):
 
     def frequency(self) -> str:
         """Describe how many runs failed in this way, and which other faults have the same result."""
+        if self.bypass:
+            return counted(1 + len(self.bypass.others), "equivalent request")
         others = sorted(self.single_faults - {*self.faults, "pause"}) if self.faults else []
         return counted(self.runs, "run") + (f"; also caused by: {', '.join(others)}" if others else "")
 
@@ -89,6 +132,7 @@ class ExploreResult(Struct, tag="Result", kw_only=True):
     unchecked_runs: dict[str, int] = field(name="unjudged", default_factory=dict)  # By `UncheckedReason`.
     runnable_lines: dict[str, set[int]] = field(name="lines", default_factory=dict)
     lines_reached: dict[str, set[int]] = {}
+    bypass_coverage: BypassCoverage | UnsetType = UNSET  # Only shard 0 searches for policy bypasses.
 
     @property
     def findings(self) -> list[ExploreFailure]:
@@ -109,6 +153,8 @@ class ExploreResult(Struct, tag="Result", kw_only=True):
     def pass_message(self) -> str:
         """The summary to show if there are no findings."""
         if any(caveat.rule == RuleId.NO_RULE for caveat in self.caveats):
+            if self.bypass_coverage and self.bypass_coverage.equivalents:
+                return "No policy bypass was found, and no run had a Lua error, a hang or a requeue loop."
             return "No run had a Lua error, a hang or a requeue loop. Nothing else was checked."
         return "No run violated a rule."
 
@@ -132,6 +178,8 @@ class ExploreResult(Struct, tag="Result", kw_only=True):
             f"{counted(len(self.order_digests), 'order')} of hook calls and "
             f"{reached:,} of {counted(lines, 'script line')}."
         )
+        if self.bypass_coverage:
+            yield from self.bypass_coverage.sentences()
         for file, missed in self.lines_missed().items():
             if missed:
                 more = f" and {len(missed) - 20:,} more" if len(missed) > 20 else ""
@@ -151,6 +199,7 @@ class ExploreResult(Struct, tag="Result", kw_only=True):
         self.fault_points = max(self.fault_points, other.fault_points)
         self.fault_points_tried += other.fault_points_tried
         self.combinations += other.combinations
+        self.bypass_coverage = self.bypass_coverage or other.bypass_coverage
         self.order_digests |= other.order_digests
         self.unchecked_runs = dict(Counter(self.unchecked_runs) + Counter(other.unchecked_runs))
         for file in other.runnable_lines:

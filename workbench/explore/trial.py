@@ -55,13 +55,14 @@ class Trial(Struct, frozen=True):
         return structs.replace(setup, seed=self.seed)
 
 
-class FailureSignature(Struct, frozen=True):
+class FailureSignature(Struct, frozen=True, omit_defaults=True):
     """The identity of a failure. Failures with the same signature are merged."""
 
     rule: str
     file: str | None
     line: int | None
     hook: str
+    equivalence: str = ""  # The kind of a policy bypass.
 
 
 class TrialRequest(Struct, frozen=True):

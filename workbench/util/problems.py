@@ -51,6 +51,7 @@ class RuleId(StrEnum):
     BAD_INPUT = "bad-input"
     ACTION_SKIPPED = "action-skipped"
     NO_RULE = "no-rule"
+    POLICY_BYPASS = "policy-bypass"
     EXPECTATION = "expectation"
     PROJECT_GONE = "project-gone"
     ENGINE_FAILURE = "engine-failure"

@@ -16,8 +16,8 @@ PAIR = Path(__file__).parents[2] / "conformance" / "explore" / "cancel-during-as
 
 @pytest.fixture
 def explorer(open_window, tmp_path):
-    def explorer(variant, runs):
-        user = open_window(shutil.copytree(PAIR / variant, tmp_path / variant))
+    def explorer(variant, runs, pair=PAIR):
+        user = open_window(shutil.copytree(pair / variant, tmp_path / variant))
         user.command("Explore")
         panel = user.panel("explore")
         user.fill(panel.runs, str(runs))
@@ -55,6 +55,22 @@ def test_a_failure_is_saved_into_the_project(explorer):
     user.click_row_end(panel.tree, "unbalanced")
     assert "It fails until the script is fixed" in user.notices
     assert "scancel 1" in next(user.workspace.project.folder.glob("*unbalanced*")).read_text()
+
+
+def test_a_policy_bypass_is_listed_and_opens_in_the_debugger(explorer):
+    user, panel = explorer("buggy", 1, PAIR.parents[1] / "bypass" / "gpu-spellings")
+    wait_for_row(user, "The search for policy bypasses tried")
+    wait_for_row(user, "`sbatch --gpus=1 job.sh` was accepted as job 1")
+    wait_for_row(user, "--gpus-per-task=1")
+
+    place = panel.tree.visualItemRect(panel.tree.topLevelItem(0))
+    for send_click in (QTest.mouseClick, QTest.mouseDClick):
+        send_click(panel.tree.viewport(), LEFT, pos=QPoint(80, place.center().y()))
+    session = user.workspace.session
+    user.wait(lambda: session.pause and session.frame)
+    assert session.frame.place.line == user.line_of("tres_per_node")
+    user.press("F5")
+    user.wait(lambda: any("--gpus=1" in item.started.line for item in session.index.commands.values()))
 
 
 def test_a_pass_says_what_was_covered(explorer):

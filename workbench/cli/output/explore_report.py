@@ -3,6 +3,8 @@
 import signal
 from pathlib import Path
 
+from msgspec.structs import asdict
+
 from workbench.cli.output import printing
 from workbench.cli.output.json_output import print_json
 from workbench.cli.output.terminal import Terminal, report_error
@@ -46,12 +48,19 @@ def _print(result: ExploreResult, out: Path | None, setup: Setup | None, project
         assert out
         printing.findings(terminal, [failure.problem], files, project)
         terminal.line()
-        *steps, end = failure.explanation_lines
-        for step in steps:
-            terminal.labelled(clock(step.time_us) + " ", step.text)
-        terminal.labelled("result", end.text, "warning")
-        terminal.line()
-        terminal.labelled("seen in", failure.frequency())
+        if failure.bypass:
+            terminal.labelled("request", failure.bypass.request)
+            terminal.labelled("compare", "; ".join(failure.bypass.equivalent), "warning")
+            for other in failure.bypass.others:
+                terminal.labelled("also", other)
+            terminal.line()
+        else:
+            *steps, end = failure.explanation_lines
+            for step in steps:
+                terminal.labelled(clock(step.time_us) + " ", step.text)
+            terminal.labelled("result", end.text, "warning")
+            terminal.line()
+            terminal.labelled("seen in", failure.frequency())
         terminal.labelled("trace", str(out / failure.trace_file))
         terminal.labelled("scenario", f"{out / failure.scenario_file}  (copy it into the project as a test)")
     terminal.line()
@@ -78,6 +87,7 @@ def _as_data(result: ExploreResult, out: Path | None, missing: list[int]) -> dic
             "runs": failure.runs,
             "trace": (out / failure.trace_file).absolute(),
             "scenario": (out / failure.scenario_file).absolute(),
+            **({"bypass": asdict(failure.bypass)} if failure.bypass else {}),
         }
 
     reached, lines = result.count_lines()
@@ -98,5 +108,6 @@ def _as_data(result: ExploreResult, out: Path | None, missing: list[int]) -> dic
             "lines_reached": reached,
             "lines_missed": result.lines_missed(),
             "unjudged": dict(sorted(result.unchecked_runs.items())),
+            **({"bypasses": asdict(result.bypass_coverage)} if result.bypass_coverage else {}),
         },
     }

@@ -1,4 +1,4 @@
-"""The `explore` command, which searches for race conditions and leaks with fault injection."""
+"""The `explore` command, which searches for race conditions, leaks and policy bypasses."""
 
 import re
 import sys
@@ -89,10 +89,10 @@ def command(
     as_json: bool,
     redaction: RedactionOptions,
 ) -> int:
-    """Find race conditions and leaks with fault injection.
+    """Find race conditions, leaks and policy bypasses.
 
     This runs a scenario many times, with different orders of threads and injected faults, and reports the
-    runs that break a rule.
+    runs that break a rule. For job_submit and cli_filter, it also tries other spellings of each request.
     """
     from workbench.cli.output.explore_report import report_result
     from workbench.cli.output.trace_output import review_redaction

@@ -27,7 +27,13 @@ from workbench.util.problems import BadInput
 from workbench.util.text import counted
 from workbench.worker import protocol as p
 
-_INTRODUCTION = "Run the scenario many times with fault injection, to find leaks and race conditions."
+_INTRODUCTION = "Run the scenario many times, to find leaks, race conditions and policy bypasses."
+
+
+def _bypass_notes(failure: ExploreFailure) -> list[str]:
+    if not failure.bypass:
+        return []
+    return [*(f"`{other}` has the same result." for other in failure.bypass.others), failure.problem.fix]
 
 
 class ExplorePanel(TreePanel):
@@ -126,7 +132,7 @@ class ExplorePanel(TreePanel):
                     commands=[debug(line)],
                 )
                 for number, line in enumerate(failure.explanation_lines)
-            ]
+            ] + [note_row(text) for text in _bypass_notes(failure)]
 
         save = UiCommand("Save as scenario", lambda: self._save(exploration, failure), "save")
         in_project = (
@@ -175,7 +181,10 @@ class ExplorePanel(TreePanel):
         except BadInput as error:
             self.session.request_failed.emit(str(error))
             return
-        setup = structs.replace(exploration.setup, seed=failure.seed)
+        # A policy bypass has a scenario of its own, with the equivalent commands.
+        setup = (
+            trace.header.setup if failure.bypass else structs.replace(exploration.setup, seed=failure.seed)
+        )
         self.session.start(setup, "hook", trace.journal(), max(line.step, 1))
         self.session.at_next_pause(lambda: self._show_moment(line))
 

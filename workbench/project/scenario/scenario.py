@@ -25,6 +25,7 @@ Strings = tuple[str, ...]
 OutcomeName = Literal["ok", "failed", "error", "timeout", "dropped", "killed"]
 FaultName = Literal["cancel", "requeue", "restart", "crash", "node-down", "command-fails", "command-slow"]
 FAULTS: tuple[FaultName, ...] = get_args(FaultName)
+EquivalenceName = Literal["default-partition", "partition-list", "gpus", "memory", "counts", "update"]
 JobStateName = Literal[
     "PENDING", "CONFIGURING", "RUNNING", "SUSPENDED", "COMPLETING", "STAGE_OUT", "COMPLETED", "CANCELLED",
     "FAILED", "TIMEOUT", "NODE_FAIL", "REQUEUED", "REQUEUE_HOLD", "SPECIAL_EXIT", "DEADLINE",
@@ -229,10 +230,13 @@ Invariant = Balanced | NoFilesLeft | EndState
 
 
 class ExploreSettings(_ScenarioStruct, frozen=True):
-    """The faults that the `explore` command may inject."""
+    """The faults that the `explore` command may inject, and the equivalent requests that it tries."""
 
     faults: tuple[FaultName, ...] = FAULTS
     max_faults: Annotated[int, Meta(ge=0, le=100, description="The maximum number of faults in one run.")] = 2
+    equivalents: Annotated[
+        tuple[EquivalenceName, ...], Meta(description="The kinds of policy bypass to look for.")
+    ] = get_args(EquivalenceName)
 
 
 class TimedAction(Located, frozen=True, kw_only=True):
