@@ -70,7 +70,7 @@ def test_a_policy_bypass_is_listed_and_opens_in_the_debugger(explorer):
     user.wait(lambda: session.pause and session.frame)
     assert session.frame.place.line == user.line_of("tres_per_node")
     user.press("F5")
-    user.wait(lambda: any("--gpus=1" in item.started.line for item in session.index.commands.values()))
+    user.wait(lambda: any("--gpus=1" in item.started.line for item in user.workspace.recording.index.commands.values()))
 
 
 def test_a_pass_says_what_was_covered(explorer):
