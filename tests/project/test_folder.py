@@ -1,10 +1,12 @@
 import os
+from pathlib import Path
 
 import pytest
 
 from workbench.project import folder
 from workbench.project.folder import read_folder, read_script_and_nearby_files
 from workbench.util.input_limits import MAX_FILE_BYTES, InputTooLarge
+from workbench.util.problems import BadInput
 
 
 @pytest.fixture
@@ -47,3 +49,40 @@ def test_a_huge_folder_is_rejected_but_a_script_in_it_opens(project, monkeypatch
     files, _ = read_script_and_nearby_files(project / "hres.lua")
     assert {"hres.lua", "sibling.lua"} <= files.keys()
     assert len(files) < 50
+
+
+@pytest.mark.parametrize(
+    ("name", "is_needed"),
+    [
+        ("slurmdbd.conf", False),
+        ("private/backup.sh", False),
+        ("old/job_submit.lua", False),
+        ("slurm.conf", True),
+        ("accounting.cfg", True),
+        ("nodes.conf", True),
+        ("conf.d/gpu.conf", True),
+        ("lib/limits.lua", True),
+    ],
+)
+def test_an_unreadable_file_is_an_error_only_if_it_is_needed(tmp_path, monkeypatch, name, is_needed):
+    files = {
+        "slurm.conf": "# See slurmdbd.conf\nInclude /etc/slurm/nodes.conf\nInclude conf.d/*.conf\n",
+        "job_submit.lua": 'require("lib.limits")',
+        name: "",
+    }
+    for file, text in files.items():
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        (tmp_path / file).write_text(text)
+    real_open = Path.open
+
+    def refuse(path, *args):  # File modes would not stop root.
+        if path == tmp_path / name:
+            raise PermissionError(13, "Permission denied")
+        return real_open(path, *args)
+
+    monkeypatch.setattr(Path, "open", refuse)
+    if is_needed:
+        with pytest.raises(BadInput, match="cannot be read"):
+            read_folder(tmp_path)
+    else:
+        assert sorted(read_folder(tmp_path)[0]) == ["job_submit.lua", "slurm.conf"]

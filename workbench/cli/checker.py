@@ -35,6 +35,7 @@ class Checker:
     coverage: CoverageReport | None
     out: Path | None  # The folder for the traces of failures. If None, a temporary folder is created.
     redaction: RedactionOptions
+    strict: bool = False
     _trace_paths: set[Path] = field(default_factory=set)
 
     def check_all(
@@ -84,7 +85,7 @@ class Checker:
         index = TraceIndex.of(trace)
         if self.coverage:
             self.coverage.add(index, project_folder(path))
-        run_result = evaluate_run(index, trace.findings)
+        run_result = evaluate_run(index, trace.findings, self.strict)
         seconds = time.perf_counter() - start
         result = ScenarioResult(
             path,
@@ -111,7 +112,9 @@ class Checker:
             return _input_error_result(result.path, shared.trace.findings[0])
         trace = SharedTrace(trace, self.redaction).trace
         return replace(
-            result, run_result=evaluate_run(TraceIndex.of(trace), trace.findings), findings=trace.findings
+            result,
+            run_result=evaluate_run(TraceIndex.of(trace), trace.findings, self.strict),
+            findings=trace.findings,
         )
 
     def _save_trace(self, result: ScenarioResult, trace: Trace) -> Path:

@@ -72,6 +72,7 @@ gitlab_code_quality = click.option(
     metavar="FILE",
     help="Write a code quality report for GitLab.",
 )
+strict = click.option("--strict", is_flag=True, help="Also fail if there is a warning or an error finding.")
 _REDACTION = (
     click.option("--no-redact", is_flag=True, help="Do not redact secrets in traces and reports."),
     click.option("--secret", multiple=True, metavar="TEXT", help="Also redact this value. Can be repeated."),

@@ -23,11 +23,16 @@ class RunFollower:
     """Passes a run's events to the output and the trace file as they arrive."""
 
     def __init__(
-        self, new_output: Callable[[TraceIndex], _Output], writer: "TraceWriter | None", note: str
+        self,
+        new_output: Callable[[TraceIndex], _Output],
+        writer: "TraceWriter | None",
+        note: str,
+        strict: bool = False,
     ) -> None:
         self._new_output = new_output
         self._writer = writer
         self._note = note
+        self._strict = strict
         self._trace: Trace | None = None
         self._output: _Output | None = None
 
@@ -43,7 +48,7 @@ class RunFollower:
             raise
         assert self._output
         with DeferredSignals() as signals:
-            run_result = evaluate_run(self._index, trace.findings)
+            run_result = evaluate_run(self._index, trace.findings, self._strict)
             try:
                 self._finish_trace(trace)
             finally:

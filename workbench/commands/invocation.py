@@ -14,7 +14,7 @@ from workbench.cluster.model.request import JobRequest, SlurmError
 from workbench.host.process import LOG_LEVELS, CommandResult, Log, Process
 from workbench.project.settings import PROJECT_ROOT
 from workbench.trace.events import ProblemFound
-from workbench.util.problems import Problem, RuleId
+from workbench.util.problems import Problem, RuleId, Severity
 
 T = TypeVar("T")
 
@@ -147,5 +147,10 @@ class CommandInvocation:
 
     def fail_not_modelled(self, feature: str) -> NoReturn:
         """Fail because a feature is not simulated, and ignoring it would give a wrong result."""
-        self.not_modelled(feature, "The command fails, although Slurm may accept it.")
+        subject = f"{self.name} {feature[:80]}"
+        message = f"`{subject}` is not simulated. The command fails, although Slurm may accept it."
+        severity: Severity = (
+            "warning" if self.cluster.sim.current.call else "note"
+        )  # A hook may depend on it.
+        self.report_problem(Problem(RuleId.NOT_MODELLED, message, severity=severity, subject=subject))
         self.fail(f"the workbench does not simulate `{feature}`")

@@ -67,6 +67,8 @@ class Simulation:
         self.options = options = options or RunOptions()
         self.header = plan.header(settled=options.settle or bool(plan.scenario.always))
         self.sim = sim = Sim(plan.setup.seed)
+        for problem in plan.script_problems:
+            sim.record(ProblemFound(problem))
         self.machines = Machines(sim, plan.setup, plan.scenario)
         self.shell = Shell(self.machines, plan.scenario.stubs)
         accounting = plan.accounting.new_state()

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.findings.call_index import CallIndex, CallSummary
+from workbench.findings.gaps import Gaps
 from workbench.findings.source.facts import ScriptFacts
 from workbench.findings.source.reader import analyse_script
 from workbench.slurm.declarations import PluginDeclaration
@@ -30,6 +31,7 @@ class AnalysisContext:
         self.demo_jobs: set[int | None] = set()
         self.found: dict[tuple[object, ...], Problem] = {}
         self._files = dict(header.setup.files)
+        self.gaps = Gaps(header.setup, self.source)
         self._edit_count = 0
         self._script_by_state: dict[int, ScriptFacts] = {}
 
@@ -75,6 +77,7 @@ class AnalysisContext:
 
     def _problem_found(self, event: ev.ProblemFound) -> None:
         problem = event.problem
+        self.gaps.add(problem)
         # The refusals at one line are one mistake, although each names its own user, host and path.
         is_one_per_line = problem.rule == RuleId.PERMISSION_DENIED and problem.line
         self.report(problem, "" if is_one_per_line else problem.message)

@@ -2,9 +2,8 @@
 
 import re
 
-_STRING_OR_COMMENT = re.compile(
-    r"""(?:--)?\[(=*)\[.*?\]\1\]|--[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""", re.DOTALL
-)
+from workbench.util.lua_text import STRING_OR_COMMENT
+
 _HASH_COMMENT = "Start a comment with `--`. In Lua, `#` is the length operator."
 _SLIPS = (
     (
@@ -31,8 +30,8 @@ def slip_fix(source: bytes, error: str) -> str:
     if place is None:
         return ""
     text = re.sub(r"\r\n|\n\r|\r", "\n", source.decode("utf-8-sig", "replace"))
-    code = _STRING_OR_COMMENT.sub(lambda found: "\n" * found[0].count("\n") or " ", text)
-    line = "".join(code.split("\n")[int(place[1]) - 1 : int(place[1])])
+    code = STRING_OR_COMMENT.sub(lambda found: "\n" * found[0].count("\n") or " ", text)
+    line = code.rstrip().split("\n")[: int(place[1])][-1]  # An error can be at the end of the file.
     if error.endswith("near '#'") and "{#" not in line:
         return _HASH_COMMENT
     return next((fix for pattern, fix in _SLIPS if re.search(pattern, line)), "")

@@ -12,6 +12,7 @@ from workbench.findings.rule import RuleSet
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.project.settings import SlurmConf
 from workbench.slurm.declarations import PluginDeclaration
+from workbench.util.text import yaml_quoted
 
 DEFAULT_SCENARIO = "tour.scenario.yaml"
 DEFAULT_SLURM_CONF = """\
@@ -21,6 +22,17 @@ SelectTypeParameters=CR_CPU
 NodeName=n[1-2] CPUs=4 RealMemory=4000
 PartitionName=main Nodes=n[1-2] Default=YES
 """
+UNTIL_IDLE = "until_idle: true"
+
+
+def command_step(command: str, user: str = "", background: bool = False) -> str:
+    """Return a generated step in YAML. It may fail, because the site's script or limits may reject it."""
+    options = f", user: {user}" * bool(user) + ", background: true" * background
+    return f"{{run: {yaml_quoted(command)}{options}, exit: any}}"
+
+
+def first_job_id(conf: SlurmConf) -> int:
+    return conf.number("FirstJobId", 1)
 
 
 class PluginKind(Struct, frozen=True):
@@ -33,6 +45,9 @@ class PluginKind(Struct, frozen=True):
     rules: RuleSet  # The finding rules that only this kind has.
     # Given a standalone script's name and source, generates a project's files, including DEFAULT_SCENARIO.
     default_project: Callable[[str, bytes], dict[str, str]]
+    # Given a project's own configuration and files, generates steps that call the hooks of its script.
+    default_steps: Callable[[SlurmConf, Mapping[str, bytes]], list[str]]
+    enabled_by: str  # A sentence that says how to make Slurm load the script.
 
     @property
     def template(self) -> Path:

@@ -1,13 +1,16 @@
 """Reads a project folder into memory, up to a size limit. Files outside the folder are never read."""
 
 import os
+import re
 import stat
 from collections import deque
 from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from workbench.project.scenario.file_names import SCENARIO_SUFFIXES
 from workbench.project.script_paths import SCRIPT_SUFFIXES
+from workbench.project.templates import installed_name
 from workbench.trace.model import PARTIAL_SUFFIX, TRACE_SUFFIX
 from workbench.util.input_limits import (
     MAX_FILE_BYTES,
@@ -22,8 +25,12 @@ from workbench.util.text import closest_match
 
 _TRACE_SUFFIXES = (TRACE_SUFFIX, TRACE_SUFFIX + PARTIAL_SUFFIX)
 _SKIPPED_FOLDERS = ("__pycache__", "node_modules")
-# It is an error if a project file with one of these suffixes cannot be read.
-_ESSENTIAL_SUFFIXES = (*SCRIPT_SUFFIXES, *SCENARIO_SUFFIXES, ".conf", ".yaml", ".sh")
+# It is an error if a file with one of these suffixes is too large, or is needed and cannot be read.
+_ESSENTIAL_SUFFIXES = (*SCRIPT_SUFFIXES, *SCENARIO_SUFFIXES, ".conf", ".yaml", ".sh", "accounting.cfg")
+# The workbench reads these files even if no other file names them.
+_STANDARD_FILE = re.compile(
+    r"(slurm|gres|burst_buffer|burst_buffer_lua)\.conf|(resources|workbench)\.yaml|accounting\.cfg|[^/]+\.lua"
+)
 _MAX_NEARBY_FILE_BYTES = MIB // 4
 
 FolderContents = tuple[dict[str, bytes], dict[str, str]]
@@ -81,6 +88,7 @@ class _Reader:
     def __init__(self, root: Path, strict: bool) -> None:
         self.files: dict[str, bytes] = {}
         self.links: dict[str, str] = {}
+        self._unreadable: dict[str, BadInput] = {}
         self._root = root
         self._strict = strict
         self._entries_left = MAX_PROJECT_FILES if strict else MAX_PROJECT_FILES // 5
@@ -102,7 +110,7 @@ class _Reader:
                     if is_project_subfolder(entry):
                         folders.append(f"{name}/")
                 elif entry.is_file() and name not in self.files and not name.endswith(_TRACE_SUFFIXES):
-                    self._add_file(name, entry)
+                    self._add_file(name, Path(entry.path))
                 if self._entries_left < 0 or self._bytes_left < 0:
                     break
         if self._strict and (folders or self._entries_left < 0 or self._bytes_left < 0):
@@ -112,6 +120,28 @@ class _Reader:
                 str(self._root),
                 fix="Move the scripts and their configuration to a separate folder, or open one .lua file.",
             )
+        for name, error in self._unreadable.items():
+            if self._is_needed(name):
+                raise error
+
+    def _is_needed(self, name: str) -> bool:
+        """Return whether the workbench reads a file itself, or the configuration or a script names it."""
+        if _STANDARD_FILE.fullmatch(installed_name(name)) or (
+            name.endswith(SCENARIO_SUFFIXES) and "/" not in name
+        ):
+            return True
+        base_name = name.rpartition("/")[2]
+        module = base_name.removesuffix(".lua")
+        for file, content in self.files.items():
+            if not installed_name(file).endswith(_ESSENTIAL_SUFFIXES):
+                continue
+            comment = "--" if file.endswith(SCRIPT_SUFFIXES) else "#"
+            code = re.sub(rf"(?m)(^|\s){comment}.*", "", content.decode(errors="replace"))
+            for path in re.findall(r"[\w./*+-]+", code):
+                is_glob = "*" in path and "/" in path and fnmatchcase(name, "/".join(path.split("/")[-2:]))
+                if is_glob or path.rpartition("/")[2] == base_name or re.split("[./]", path)[-1] == module:
+                    return True
+        return False
 
     def _list_folder(self, prefix: str) -> list[os.DirEntry[str]]:
         if prefix.count("/") > MAX_FOLDER_DEPTH:
@@ -131,18 +161,23 @@ class _Reader:
             return []
         return sorted(listed, key=lambda entry: (not entry.name.endswith(SCRIPT_SUFFIXES), entry.name))
 
-    def _add_file(self, name: str, entry: os.DirEntry[str]) -> None:
+    def _add_file(self, name: str, path: Path) -> None:
         essential = self._strict and name.endswith(_ESSENTIAL_SUFFIXES)
-        if not self._strict and entry.name.startswith("."):
+        if not self._strict and path.name.startswith("."):
             return
         largest = MAX_FILE_BYTES if self._strict or name.endswith(SCRIPT_SUFFIXES) else _MAX_NEARBY_FILE_BYTES
         try:
-            if essential or entry.stat().st_size <= largest:
-                self.files[name] = read_file(Path(entry.path))
+            if essential or path.stat().st_size <= largest:
+                self.files[name] = read_file(path)
                 self._bytes_left -= len(self.files[name])
-        except (BadInput, OSError):
+        except InputTooLarge:
             if essential:
                 raise
+        except BadInput as error:
+            if essential:
+                self._unreadable[name] = error
+        except OSError:  # The file was removed, or its folder can be listed but not entered.
+            return
 
     def _add_link(self, name: str) -> None:
         """Read a link to a file in the project as that file. Keep other links, even if they are broken."""
@@ -150,8 +185,7 @@ class _Reader:
         target, root = Path(os.path.realpath(path)), Path(os.path.realpath(self._root))
         if not target.is_relative_to(root):
             self.links[name] = os.readlink(path)
-        elif target.is_file() and target.stat().st_size <= MAX_FILE_BYTES:
-            self.files[name] = read_file(target)
-            self._bytes_left -= len(self.files[name])
+        elif os.path.isfile(target) and target.stat().st_size <= MAX_FILE_BYTES:
+            self._add_file(name, target)
         else:
             self.links[name] = os.path.relpath(target, root / os.path.dirname(name))

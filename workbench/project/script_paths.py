@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping
 from posixpath import basename, dirname, join, normpath, relpath
 
 from workbench.project.settings import PROJECT_ROOT
+from workbench.project.templates import TEMPLATE_SUFFIXES
 from workbench.trace.model import Setup
 
-# A file with one of these suffixes is installed without the suffix.
-TEMPLATE_SUFFIXES = (".in", ".example")
 SCRIPT_SUFFIXES = (".lua", *(f".lua{suffix}" for suffix in TEMPLATE_SUFFIXES))
 
 

@@ -4,13 +4,14 @@ from typing import Self
 
 from msgspec import Struct, field
 
+from workbench.project.templates import TEMPLATE_SUFFIXES
 from workbench.slurm.constants import INFINITE
 from workbench.slurm.releases import DEFAULT_RELEASE, Release
 from workbench.slurm.states import PartitionState
 from workbench.util.problems import BadInput, Problem
 
 PROJECT_ROOT = "/etc/slurm"
-CONFIG_FILES = ("slurm.conf", "resources.yaml")
+CONFIG_FILES = ("slurm.conf", "resources.yaml", *(f"slurm.conf{suffix}" for suffix in TEMPLATE_SUFFIXES))
 CONTROLLER_HOST = "head"
 
 
@@ -69,6 +70,7 @@ class SlurmConf(Struct, frozen=True):
     ignored_keys: tuple[str, ...] = ()  # Keys that the simulation does not use, as they were written.
     notes: tuple[Problem, ...] = ()  # Findings about the file, such as settings that are not simulated.
     default_keys: frozenset[str] = frozenset()  # The keys of `values` that the file does not set.
+    is_incomplete: bool = False  # The file has template placeholders, or includes a missing file.
     release: Release = DEFAULT_RELEASE  # The release of the daemon that has read the file.
 
     def get(self, key: str, default: str = "") -> str:

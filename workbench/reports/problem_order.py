@@ -20,7 +20,7 @@ class Rank(IntEnum):
 def rank(problem: Problem) -> Rank:
     if problem.severity == "note":
         return Rank.NOTE
-    if problem.rule == RuleId.NOT_MODELLED and problem.subject:
+    if problem.is_gap:
         return Rank.MISSING_STUB
     if problem.severity == "warning":
         return Rank.WARNING

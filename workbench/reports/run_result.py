@@ -18,13 +18,18 @@ class RunResult(Struct, frozen=True):
     failures: list[ev.ExpectationChecked]
     input_error: Problem | None  # The input was invalid, and the scenario did not expect that.
     ending: ev.RunEnded | None  # None if the trace is incomplete.
+    strict_failures: int = 0  # With `--strict`, the number of findings that are warnings or errors.
 
     @property
     def status(self) -> Literal[0, 1, 2]:
         """The exit status for this result."""
         if self.input_error:
             return 2
-        return 1 if self.failures or (self.ending and self.ending.reason == "limit") else 0
+        return (
+            1
+            if self.failures or self.strict_failures or (self.ending and self.ending.reason == "limit")
+            else 0
+        )
 
     @property
     def ok(self) -> bool:
@@ -44,10 +49,12 @@ class RunResult(Struct, frozen=True):
             return "Incomplete: the trace stops before the end of the run"
         if self.ending.reason == "limit":
             return f"Failed: the run was stopped because {self.ending.detail}"
+        if self.strict_failures:
+            return f"Failed: --strict does not allow {counted(self.strict_failures, 'finding')}"
         return f"Passed: {counted(self.checked, 'expectation')} met" if self.checked else "Finished"
 
 
-def evaluate_run(index: TraceIndex, findings: list[Problem]) -> RunResult:
+def evaluate_run(index: TraceIndex, findings: list[Problem], strict: bool = False) -> RunResult:
     positions = index.positions(ev.ExpectationChecked)
     checks = index.all(ev.ExpectationChecked)
     failed = [position for position, check in zip(positions, checks, strict=True) if not check.ok]
@@ -57,7 +64,9 @@ def evaluate_run(index: TraceIndex, findings: list[Problem]) -> RunResult:
         input_error = _startup_error(index, NOW) or _load_error(index, findings) or input_error
     elif failed:
         input_error = _startup_error(index, failed[0]) or input_error
-    return RunResult(len(checks), [check for check in checks if not check.ok], input_error, index.ended)
+    strict_failures = sum(problem.severity != "note" for problem in findings) if strict else 0
+    failures = [check for check in checks if not check.ok]
+    return RunResult(len(checks), failures, input_error, index.ended, strict_failures)
 
 
 def _startup_error(index: TraceIndex, upto: int) -> Problem | None:

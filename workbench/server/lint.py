@@ -9,6 +9,7 @@ from workbench.project.conf.resources_yaml import read_resources, resource_notes
 from workbench.project.conf.slurm_conf import read_slurm_conf
 from workbench.project.scenario import scenario
 from workbench.project.scenario.file_names import is_scenario_file
+from workbench.project.templates import check_is_rendered, file_or_template
 from workbench.slurm.declarations import PluginDeclaration
 from workbench.util.problems import BadInput, Problem, RuleId
 from workbench.worker.framing import Channel
@@ -28,7 +29,7 @@ def lint_file(file: str, request: LintRequest) -> list[Problem]:
         elif file == "resources.yaml":
             read_resources(files, read_slurm_conf(files))
             return [*resource_notes(files), *secrets_in_config(files[file])]
-        elif file == "slurm.conf":
+        elif file == file_or_template("slurm.conf", files):
             return list(read_slurm_conf(files).notes)
     except BadInput as error:
         return [error.problem]
@@ -37,6 +38,7 @@ def lint_file(file: str, request: LintRequest) -> list[Problem]:
 
 def _lint_script(file: str, request: LintRequest) -> list[Problem]:
     source = request.files[file]
+    check_is_rendered(file, source)
     declaration = guess_declaration(file, source, request.declarations)
     if declaration is None:  # This is a module. Its other findings come from the script that loads it.
         problems = lint(file, source, _MODULE, request.lua)

@@ -16,3 +16,12 @@ NICE_OFFSET = 0x8000_0000
 
 BATCH_STEP_ID = 0xFFFF_FFFB
 EXTERN_STEP_ID = 0xFFFF_FFFC
+
+MEM_PER_CPU = 2**63  # This bit of a memory size means that the size is for each CPU.
+# Maps the other name of a job's field to the name under which Slurm stores it.
+JOB_FIELD_ALIASES = {
+    "gres": "tres_per_node",
+    "ntasks_per_gpu": "ntasks_per_tres",
+    "oversubscribe": "shared",
+    "pack_job_offset": "het_job_offset",
+}

@@ -7,6 +7,9 @@ _KEYWORD = re.compile(
     "and|break|do|else|elseif|end|false|for|function|goto|if|in|local|nil|not|or|repeat|return|then|true|until|while"
 )
 _LITERAL_KEY = re.compile(r'\[(".*"|-?\d[\d.e+-]*|true|false)\]')
+STRING_OR_COMMENT = re.compile(
+    r"""(?:--)?\[(=*)\[.*?\]\1\]|--[^\n]*|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""", re.DOTALL
+)
 
 
 def _key(name: str) -> str:

@@ -17,6 +17,7 @@ class RuleId(StrEnum):
     PROCESS_DIED = "process-died"
     UNRELIABLE_HOOK = "unreliable-hook"
     OLD_SCRIPT = "old-script"
+    SCRIPT_NOT_CALLED = "script-not-called"
     NON_NUMERIC_RETURN = "non-numeric-return"
     PAYLOAD_DROPPED = "payload-dropped"
     VALUE_REFUSED = "value-refused"
@@ -73,6 +74,11 @@ class Problem(Struct, frozen=True, omit_defaults=True):
     # The name, path or log text that the problem is about, for the rules whose readers need it.
     subject: Annotated[str, AddedIn(revision=1)] = ""
     summary: Prose = ""  # A clause for the explorer's reports, if the message's first sentence is too long.
+
+    @property
+    def is_gap(self) -> bool:
+        """Whether it is about a command, module or function that failed because it is not simulated."""
+        return self.rule == RuleId.NOT_MODELLED and bool(self.subject)
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part)

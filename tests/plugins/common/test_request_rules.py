@@ -131,7 +131,7 @@ MISTAKES = [
         "value-refused",
         RUN,
         "job.pn_min_memory = slurm.NO_VAL64",
-        "job.cpus_per_task = slurm.NO_VAL",
+        "job.cpus_per_task = slurm.NO_VAL16",
     ),
     (
         job_submit,

@@ -14,8 +14,8 @@ from workbench.reports.coverage import CoverageReport
 from workbench.reports.diff import diff
 from workbench.reports.transcript import Tone
 from workbench.trace.model import Trace
-from workbench.util.problems import RuleId
-from workbench.util.text import counted
+from workbench.util.problems import Problem, RuleId
+from workbench.util.text import counted, join_truncated
 
 # The label, the word in the summary and the colour for each exit status.
 _STATUSES: tuple[tuple[str, str, Tone], ...] = (
@@ -25,6 +25,12 @@ _STATUSES: tuple[tuple[str, str, Tone], ...] = (
 )
 _MAX_DIFFERENCES = 10
 _SCENARIO_RULE_FINDINGS = (RuleId.RULE_UNUSED, RuleId.RULE_AMBIGUOUS)  # These are shown even after a pass.
+
+
+def _means_untested(finding: Problem) -> bool:
+    """Return whether a finding says that a pass did not test the script. Even `--quiet` shows these."""
+    untested = ((RuleId.SCRIPT_NOT_CALLED, "warning"), (RuleId.NOT_MODELLED, "error"))
+    return finding.is_gap or (finding.rule, finding.severity) in untested
 
 
 class CheckReport:
@@ -42,7 +48,9 @@ class CheckReport:
     ) -> None:
         self.results.append(result)
         terminal, run_result, folder = self._terminal, result.run_result, printing.project_folder(result.path)
-        if terminal and not (self._quiet and run_result.ok):
+        if terminal and not (
+            self._quiet and run_result.ok and not any(map(_means_untested, result.findings))
+        ):
             word, _, tone = _STATUSES[run_result.status]
             notes = [
                 f"Slurm {result.slurm}" if name_slurm and result.slurm else "",
@@ -55,8 +63,12 @@ class CheckReport:
                 str(result.path),
                 ("".join(f" · {note}" for note in notes if note), "quiet"),
             )
-            about_rules = [finding for finding in result.findings if finding.rule in _SCENARIO_RULE_FINDINGS]
-            shown = result.findings if self._verbose or not run_result.ok else about_rules
+            always_shown = [
+                finding
+                for finding in result.findings
+                if finding.rule in _SCENARIO_RULE_FINDINGS or _means_untested(finding)
+            ]
+            shown = result.findings if self._verbose or not run_result.ok else always_shown
             if trace and not run_result.input_error and (shown or not run_result.ok):
                 printing.causes_and_failures(
                     terminal, shown, run_result.failures, trace.header.setup.files, folder
@@ -101,6 +113,11 @@ class CheckReport:
             if covered.never_reached:
                 self._terminal.line(("    hooks never called: ", "warning"), ", ".join(covered.never_reached))
         totals = ", ".join(f"{count} {_STATUSES[kind][1]}" for kind, count in sorted(statuses.items()))
+        if gaps := sorted(
+            {problem.subject for result in self.results for problem in result.findings if problem.is_gap}
+        ):
+            message = f"Not simulated and without a stub: {join_truncated(gaps)}. The results may be wrong."
+            self._terminal.line((message, "warning"))
         self._terminal.line((f"{totals}.", _STATUSES[status][2]))
         return status
 

@@ -52,6 +52,7 @@ def _parse_releases(context: click.Context, option: click.Parameter, text: str |
 @options.as_json
 @click.option("-v", "--verbose", is_flag=True, help="Also show the findings of scenarios that pass.")
 @options.quiet
+@options.strict
 @click.option("--junit", "junit_file", type=options.PATH, metavar="FILE", help="Write a JUnit report.")
 @click.option(
     "--coverage", "lcov_file", type=options.PATH, metavar="FILE", help="Write line coverage as LCOV."
@@ -73,6 +74,7 @@ def command(
     as_json: bool,
     verbose: bool,
     quiet: bool,
+    strict: bool,
     junit_file: Path | None,
     lcov_file: Path | None,
     github: bool,
@@ -93,7 +95,9 @@ def command(
     report = CheckReport(None if as_json else Terminal(), verbose=verbose, quiet=quiet)
     coverage = CoverageReport() if lcov_file else None
     with SupervisedRunner() as runner:
-        checker = Checker(runner, report, seed=seed, coverage=coverage, out=out, redaction=redaction)
+        checker = Checker(
+            runner, report, seed=seed, coverage=coverage, out=out, redaction=redaction, strict=strict
+        )
         results = checker.check_all(paths, lua_versions, releases)
         cases = [checker.without_secrets(result, trace) if is_shared else result for result, trace in results]
     if junit_file:

@@ -22,6 +22,7 @@ from workbench.util.problems import BadInput
 @options.as_json
 @options.verbose
 @options.quiet
+@options.strict
 @click.option("--trace", "target", type=options.PATH, metavar="FILE", help="Save the run as a trace file.")
 @options.redaction
 @options.note
@@ -34,6 +35,7 @@ def command(
     as_json: bool,
     verbose: bool,
     quiet: bool,
+    strict: bool,
     target: Path | None,
     redaction: RedactionOptions,
     note: str,
@@ -53,6 +55,7 @@ def command(
         lambda index: JsonOutput(index) if as_json else TextOutput(index, folder, verbose, quiet),
         writer,
         note,
+        strict,
     )
     try:
         with interrupted_by_termination():

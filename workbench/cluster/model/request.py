@@ -190,6 +190,8 @@ class StepRequest(Struct, frozen=True):
     memory_mb: int | None = None  # Per node.
     overcommit: bool = False
     gres: tuple[TresItem, ...] = ()
+    prints_output: bool = False  # srun prints the output of the tasks, and does not write it to a file.
+    labels_output: bool = False  # Each line of output starts with the task's rank.
     shared_id: str = ""  # In a step across a heterogeneous job, the id that its first part was given.
 
 

@@ -33,7 +33,26 @@ class _RunningTask(Struct):
         self.controller.sim.run_waits(sleep_in_task(self.controller.sim, self.task, duration_us))
 
     def srun(self, words: list[str], env: dict[str, str]) -> int:
-        return self.controller.shell.programs["srun"](replace(self.process, env=env), words, b"").status
+        result = self.controller.shell.programs["srun"](replace(self.process, env=env), words, b"")
+        if result.stdout and self.has_visible_output:
+            self.print_line(result.stdout.decode(errors="replace").removesuffix("\n"))
+        return result.status
+
+    @property
+    def host(self) -> str:
+        return self.task.node
+
+    @property
+    def has_visible_output(self) -> bool:
+        step = self.task.step
+        return step.request.prints_output and step.allocation.job.request.script is None
+
+    def print_line(self, text: str) -> None:
+        step = self.task.step
+        width = len(str(sum(map(len, step.tasks.values())) - 1)) if step.request.labels_output else 0
+        label = f"{self.task.global_id:{width}}: " if width else ""
+        if self.process.stdout:
+            self.process.stdout("".join(f"{label}{line}\n" for line in text.split("\n")))
 
     def not_modelled(self, message: str, fix: str) -> None:
         self.controller.report_not_modelled(message, fix)

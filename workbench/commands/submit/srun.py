@@ -196,6 +196,8 @@ def _step_request(command: CommandInvocation, part: _Part, allocation: Allocatio
         memory_mb=options.values.get("mem") if own_job or options.is_explicit("mem") else None,
         overcommit="overcommit" in options.values,
         gres=() if own_job else step_gres(command, options),
+        prints_output=options.values.get("output", "all") == "all",
+        labels_output="label" in options.values,
     )
 
 

@@ -13,6 +13,7 @@ from workbench.plugins.kind import DEFAULT_SCENARIO, PluginKind
 from workbench.project.scenario.file_names import is_scenario_file
 from workbench.project.script_paths import SCRIPT_SUFFIXES
 from workbench.project.settings import CONFIG_FILES, PROJECT_ROOT
+from workbench.project.templates import check_is_rendered
 from workbench.trace.model import LuaVersion, Setup
 from workbench.util.problems import BadInput
 
@@ -21,6 +22,7 @@ def setup_for_script(
     script: str, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion, modules: Iterable[str] = ()
 ) -> Setup:
     """Generate a project around a script. Of the other files, keep only `modules` and referenced ones."""
+    check_is_rendered(script, files[script])
     files, links = referenced_files([script, *modules], files, links)
     kind = detect_kind(script, files, links, lua)
     generated = kind.default_project(script, files[script])
@@ -36,9 +38,10 @@ def setup_for_script(
 def setup_for_folder(folder: Path, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion) -> Setup:
     """Return the setup for a folder that has no scenario."""
     configured = any(name in files for name in CONFIG_FILES)
-    if not (configured and (configured_scripts(files) or not read_conf(files))) and (
-        script := find_plugin_script(files)
-    ):
+    conf = read_conf(files) if configured else None
+    # A placeholder or a missing include may be what enables the script.
+    may_enable_script = not configured or (conf and conf.is_incomplete and not configured_scripts(files))
+    if may_enable_script and (script := find_plugin_script(files)):
         return setup_for_script(script, files, links, lua, [name for name in files if name.endswith(".lua")])
     if not configured:
         nested = next(filter(is_scenario_file, files), None)

@@ -24,11 +24,11 @@ from workbench.project.project_settings import SETTINGS_FILE, read_project_setti
 from workbench.project.scenario.file_names import SCENARIO_SUFFIX, SCENARIO_SUFFIXES, is_scenario_file
 from workbench.project.script_paths import (
     SCRIPT_SUFFIXES,
-    TEMPLATE_SUFFIXES,
     files_named_like,
     project_file_at,
 )
 from workbench.project.settings import CONFIG_FILES
+from workbench.project.templates import TEMPLATE_SUFFIXES, check_is_rendered, installed_name, tags_in_strings
 from workbench.slurm.releases import DEFAULT_RELEASE, parse_release
 from workbench.trace.file import is_trace
 from workbench.trace.model import LuaVersion, Setup
@@ -82,16 +82,22 @@ def open_path(
         project = read_project_settings(files)
         setup = _project_setup(path, files, links, scenario, lua or project.lua or _DEFAULT_LUA)
     setup = structs.replace(setup, name=_as_utf8(setup.name))
-    settings = RunPlan(setup).scenario
+    plan = RunPlan(setup)
+    settings = plan.scenario
     chosen = slurm or settings.slurm or project.slurm
-    return structs.replace(
+    setup = structs.replace(
         setup,
+        steps_for_all_hooks=plan.has_default_steps,
         links=setup.links | _template_links(setup, settings.machine.mounts),
         seed=settings.seed or 0 if seed is None else seed,
         lua=lua or settings.lua or project.lua or _DEFAULT_LUA,
         slurm=(parse_release(chosen) if chosen else DEFAULT_RELEASE).name,
         slurm_chosen=bool(chosen),
     )
+    for _, script in configured_scripts(setup.files):
+        if file := project_file_at(script, setup, settings.machine.mounts):
+            check_is_rendered(file, setup.files[file])
+    return setup
 
 
 def _template_links(setup: Setup, mounts: Mapping[str, str]) -> dict[str, str]:
@@ -116,15 +122,19 @@ def lint_path(
         project = read_project_settings(files)
         version = lua or project.lua or _DEFAULT_LUA
         release = parse_release(slurm or project.slurm or DEFAULT_RELEASE.name)
+        check_is_rendered(name, files[name])
         scripts = [(detect_kind(name, files, links, version), name)]
+        project_problems = tags_in_strings(name, files[name])
     else:
         setup = open_path(path, lua=lua, slurm=slurm)
         files, version, release = setup.files, setup.lua, setup.release
-        scripts = _scripts_to_lint(setup)
+        scripts, project_problems = _scripts_to_lint(setup), RunPlan(setup).script_problems
     for kind, file in scripts:
+        check_is_rendered(file, files[file])
         kind.declaration.check_exists_in(release, file)
     return {
-        file: lint(file, files[file], kind.declaration.for_release(release), version, files, kind.rules)
+        file: [problem for problem in project_problems if problem.file == file]
+        + lint(file, files[file], kind.declaration.for_release(release), version, files, kind.rules)
         for kind, file in scripts
     }
 
@@ -165,7 +175,7 @@ def _check_exists(path: Path) -> None:
 
 
 def _is_script(path: Path) -> bool:
-    if path.is_dir() or path.name.lower().endswith((".yaml", ".yml", ".conf")):
+    if path.is_dir() or installed_name(path.name.lower()).endswith((".yaml", ".yml", ".conf")):
         return False
     if path.name.lower().endswith(SCRIPT_SUFFIXES) or ".lua." in path.name.lower():
         return True
@@ -185,7 +195,7 @@ def _project_setup(
     folder = project_folder(path)
     if (
         not path.is_dir()
-        and not path.name.endswith((".conf", "resources.yaml"))
+        and not installed_name(path.name).endswith((".conf", "resources.yaml"))
         and path.name != SETTINGS_FILE
     ):
         files[_as_utf8(path.name)] = read_file(path)

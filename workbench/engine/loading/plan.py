@@ -3,13 +3,14 @@
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from posixpath import normpath
 
 from msgspec import structs
 
 from workbench import __version__
 from workbench.engine.loading.accounting import InitialAccounting
+from workbench.engine.loading.unused_scripts import scripts_not_enabled
 from workbench.findings import Analyser
 from workbench.host.users import UserDatabase
 from workbench.lua.compilation.compiler import lua_release
@@ -18,7 +19,9 @@ from workbench.plugins.kind import PluginKind
 from workbench.project.conf.resources_yaml import read_resources
 from workbench.project.conf.slurm_conf import read_slurm_conf
 from workbench.project.scenario import scenario as steps
+from workbench.project.script_paths import project_file_at
 from workbench.project.settings import PROJECT_ROOT, ConfigRejected, SlurmConf
+from workbench.project.templates import tags_in_strings
 from workbench.slurm.releases import UnknownRelease, parse_release
 from workbench.trace.model import Setup, Trace, TraceHeader
 from workbench.util.input_limits import MAX_DAYS
@@ -48,7 +51,10 @@ class RunPlan:
             ) from None
         self.setup = setup
         self.scenario = _read_scenario(setup.scenario, setup.files[setup.scenario])
-        if self.scenario.always and not (self.scenario.steps or self.scenario.actions):
+        self.has_default_steps = bool(self.scenario.always) and not (
+            self.scenario.steps or self.scenario.actions
+        )
+        if self.has_default_steps:
             self.scenario = self._with_default_steps()
         self._check_steps()
         conf = read_conf(setup.files)
@@ -59,6 +65,19 @@ class RunPlan:
         self.kinds = tuple(kind for kind in KINDS if kind.declaration.kind in used)
         for kind, file in scripts:
             kind.declaration.check_exists_in(setup.release, file)
+        mounts = self.scenario.machine.mounts
+        self.script_files = sorted(
+            filter(None, {project_file_at(path, setup, mounts) for _, path in scripts})
+        )
+
+    @cached_property
+    def script_problems(self) -> list[Problem]:
+        """The findings about scripts that are not enabled, or that are not completely rendered."""
+        files = self.setup.files
+        problems = [problem for file in self.script_files for problem in tags_in_strings(file, files[file])]
+        return problems + (
+            scripts_not_enabled(files, self.kinds, self.script_files) if read_conf(files) else []
+        )
 
     def header(self, settled: bool) -> TraceHeader:
         declarations = tuple(kind.declaration.for_release(self.setup.release) for kind in self.kinds)
@@ -68,7 +87,8 @@ class RunPlan:
 
     def _with_default_steps(self) -> steps.Scenario:
         """Add default steps. Without any steps, every `always` rule would pass trivially."""
-        generated = _read_scenario(self.setup.scenario, default_scenario(self.setup.files).encode()).steps
+        generate = default_scenario if self.setup.steps_for_all_hooks else _simple_jobs_scenario
+        generated = _read_scenario(self.setup.scenario, generate(self.setup.files).encode()).steps
         line = self.scenario.always[0].line
         return structs.replace(
             self.scenario, steps=tuple(structs.replace(step, line=line) for step in generated)
@@ -143,7 +163,22 @@ def _configured_scripts(items: _Files) -> list[tuple[PluginKind, str]]:
 
 
 def default_scenario(files: Mapping[str, bytes]) -> str:
-    """Return the text of the generated scenario for a project that has none."""
+    """Return the text of the generated scenario, which calls the hooks of the project's scripts."""
+    conf, used = read_conf(files), [kind for kind, _ in configured_scripts(files)]
+    # The steps that update a job rely on its id, so they come before the other jobs.
+    kinds = sorted(
+        (kind for kind in KINDS if kind in used),
+        key=lambda kind: any(hook.family != "submit" for hook in kind.declaration.hooks),
+    )
+    with suppress(ConfigRejected):
+        if conf and kinds:
+            groups = dict.fromkeys(tuple(kind.default_steps(conf, files)) for kind in kinds)
+            lines = (f"  - {step}\n" for group in groups for step in group)
+            return f"title: Jobs that call the hooks of each script\nsteps:\n{''.join(lines)}"
+    return _simple_jobs_scenario(files)
+
+
+def _simple_jobs_scenario(files: Mapping[str, bytes]) -> str:
     options = []
     with suppress(ConfigRejected):
         if conf := read_conf(files):

@@ -5,6 +5,7 @@ from workbench.findings.rules import (
     delays,
     failures,
     fields,
+    float_ids,
     hooks,
     injection,
     names,
@@ -13,6 +14,7 @@ from workbench.findings.rules import (
     releases,
     results,
     shared_state,
+    uncalled_hooks,
     unset_values,
 )
 
@@ -27,6 +29,7 @@ COMMON_RULES = RuleSet(
         shared_state.TopLevelVariableRule,
         observations.ObservationRule,
         releases.ReleaseNoteRule,
+        uncalled_hooks.UncalledHooksRule,
     ),
     source=(
         hooks.misspelt_hooks,
@@ -41,6 +44,8 @@ COMMON_RULES = RuleSet(
         injection.shell_injection,
         injection.format_strings,
         unset_values.unchecked_unset_values,
+        unset_values.nil_in_list,
+        float_ids.float_ids_as_text,
     ),
     lint_only=(
         hooks.missing_hooks,

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from workbench.findings.call_index import CallSummary
 from workbench.findings.context import AnalysisContext, Handlers
+from workbench.findings.gaps import is_certain_cause
 from workbench.findings.lua_versions import syntax_slip_fix
 from workbench.findings.rule import EventRule, join_sentences
 from workbench.findings.source import syntax
@@ -49,13 +50,6 @@ def _fix_for(message: str, default: str) -> str:
     return next((fix for pattern, fix in _FIXES if re.search(pattern, message)), default)
 
 
-def _is_caused_by(gap: Problem, failure: ev.LuaFailure) -> bool:
-    """Return whether an error names something that is not simulated, or arose on the line that used it."""
-    is_named = any(text in failure.message for text in (f"module '{gap.subject}'", f"simulate {gap.subject}"))
-    place = failure.place
-    return is_named or (place is not None and (place.file, place.line) == (gap.file, gap.line))
-
-
 def missing_hooks_fix(hooks: list[Hook]) -> str:
     added = [
         f"{hook.name} was added in Slurm {change.release}."
@@ -74,24 +68,10 @@ def missing_hooks_fix(hooks: list[Hook]) -> str:
 class LuaErrorRule(EventRule):
     """Reports hooks that raise an error and scripts that fail to load."""
 
-    def __init__(self, context: AnalysisContext) -> None:
-        super().__init__(context)
-        # The last missing command, module or function of each running call. None is a script that loads.
-        self._gaps: dict[int | None, Problem] = {}
-
     def handlers(self) -> Handlers:
-        return {
-            ev.ProblemFound: self._problem_found,
-            ev.CallEnded: self._call_ended,
-            ev.LoadFailed: self._load_failed,
-        }
-
-    def _problem_found(self, event: ev.ProblemFound) -> None:
-        if event.problem.rule == RuleId.NOT_MODELLED and event.problem.subject:
-            self._gaps[event.problem.call] = event.problem
+        return {ev.CallEnded: self._call_ended, ev.LoadFailed: self._load_failed}
 
     def _call_ended(self, event: ev.CallEnded) -> None:
-        gap = self._gaps.pop(event.call, None)
         if (
             not event.failure
             or event.outcome in ("timeout", "killed")
@@ -104,12 +84,10 @@ class LuaErrorRule(EventRule):
                 message = f"{hook.name} was stopped by the workbench: {error_text(failure)}."
                 self.context.report_at(call, RuleId.LUA_ERROR, message, _LIMIT_FIX, failure.place)
                 return
-            if gap and _is_caused_by(gap, failure):
-                self._report_gap(gap, f"{hook.name} could not be tested")
+            if gap := self.context.gaps.cause_of(failure, call.id, hook.params):
+                self._report_gap(gap, failure, f"{hook.name} could not be tested")
                 return
             message = f"{hook.name} raised an error: {error_text(failure)}."
-            if gap:
-                message += f" The cause may be that `{gap.subject}` is not simulated."
             fix = _nil_argument_fix(failure, self.context.script(call.state.state)) or _fix_for(
                 failure.message, "Fix the cause, or catch the error with `pcall` and return an error code."
             )
@@ -118,17 +96,25 @@ class LuaErrorRule(EventRule):
                 call, RuleId.LUA_ERROR, join_sentences(message, consequence), fix, failure.place
             )
 
-    def _report_gap(self, gap: Problem, outcome: str) -> None:
+    def _report_gap(self, gap: Problem, failure: ev.LuaFailure, outcome: str) -> None:
+        if not gap.subject:
+            cause = f"({error_text(failure)}). {gap.message.rstrip('.')}"
+        elif is_certain_cause(gap, failure):
+            cause = f"at `{gap.subject}`, which is not simulated"
+        else:
+            where = f" at {failure.place.file}:{failure.place.line}" if failure.place else ""
+            cause = f"after it used `{gap.subject}`, which is not simulated"
+            cause += f". The error{where} was: {error_text(failure)}"
         message = (
-            f"{outcome}, because it stopped with an error at `{gap.subject}`, which is not simulated. "
+            f"{outcome}, because it stopped with an error {cause}. "
             "The script may be correct, and the results that depend on it may be wrong."
         )
         self.context.report(replace(gap, message=message, severity="error", count=1), about=outcome)
 
     def _load_failed(self, event: ev.LoadFailed) -> None:
-        gap = next((gap for gap in reversed(self._gaps.values()) if _is_caused_by(gap, event.failure)), None)
-        if gap and event.state is not None and not event.missing:
-            self._report_gap(gap, f"{event.file} could not be loaded")
+        has_run = event.failure.frames and event.failure.kind == "error"
+        if gap := has_run and self.context.gaps.cause_of(event.failure, None):
+            self._report_gap(gap, event.failure, f"{event.file} could not be loaded")
             return
         place, declaration = event.failure.place, self.context.declarations.get(event.plugin)
         missing = [hook for hook in declaration.hooks if hook.name in event.missing] if declaration else []
@@ -192,7 +178,7 @@ class RequeueLoopRule(EventRule):
 
     def _requeued(self, event: ev.JobRequeued) -> None:
         call: CallSummary | None = self.context.call(event.cause.call)
-        if not event.by_failure or call is None:
+        if not event.by_failure or call is None or self.context.gaps.occurred_in(call.id):
             return
         cause = (event.job, f"{call.hook.name} {call.state.resource} {call.rc}")
         self._requeues[cause] += 1

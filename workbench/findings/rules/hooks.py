@@ -3,6 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+from tree_sitter import Node
+
 from workbench.findings.rule import join_sentences
 from workbench.findings.rules.failures import missing_hooks_fix
 from workbench.findings.source import syntax
@@ -58,24 +61,27 @@ def missing_hooks(script: ScriptFacts) -> Iterator[Problem]:
         yield Problem(RuleId.LUA_ERROR, message, script.file, 1, missing_hooks_fix(missing))
 
 
-def parameter_mismatch(script: ScriptFacts, name: str) -> str:
+def parameter_mismatch(script: ScriptFacts, name: str, only_used: bool = False) -> str:
     """Describe what is wrong with a hook's parameters, or return "". Any names are fine, and so are fewer."""
     function = script.hooks.get(name)
     if function is None:
         return ""
     hook, declared = script.hook(name), function.parameters
     passed = [param.name for param in hook.params]
+    body = function.node.child_by_field_name("body")
+    used = [parameter for parameter in declared if body and syntax.mentions(body, parameter)]
+    if declared == ["..."] and "..." in passed and _skips_named_arguments(body, passed):
+        return ""
     for change in hook.changes:
         before = list(change.params_before or ())
-        if before and declared == before and passed[: len(before)] != before:
+        if before and declared == before and passed[: len(before)] != before and (used or not only_used):
             return join_sentences(
                 f"The hook had these parameters before Slurm {change.release}.", change.note
             )
     is_shared = sum(other.node == function.node for other in script.hooks.values()) > 1
-    body = function.node.child_by_field_name("body")
     for position, parameter in enumerate(declared):
-        is_used = bool(body and parameter != "..." and syntax.mentions(body, parameter))
-        if parameter == "..." and not (body and "..." in syntax.text(body)):
+        is_used = parameter in used and parameter != "..."
+        if parameter not in used and (only_used or parameter == "..."):
             continue
         if is_shared and not is_used:
             continue
@@ -91,6 +97,12 @@ def parameter_mismatch(script: ScriptFacts, name: str) -> str:
     return ""
 
 
+def _skips_named_arguments(body: Node | None, passed: list[str]) -> bool:
+    """Return whether a hook that takes only `...` allows for the arguments that Slurm passes before those."""
+    names, first = "|".join(passed[:-1]), len(passed)
+    return bool(re.search(rf"\b({names})\b|select \( {first}\b|\[ {first} \]|= {first} ,", syntax.code(body)))
+
+
 def _may_be_absent(script: ScriptFacts, hook: str, parameter: str) -> bool:
     """Return whether the hook tests the parameter for nil, or the script may call the hook itself."""
     tests = rf"\b{parameter}\s+(and|or|then)\b|\bnot\s+{parameter}\b|\b{parameter}\s*[~=]=\s*nil"
@@ -98,13 +110,17 @@ def _may_be_absent(script: ScriptFacts, hook: str, parameter: str) -> bool:
 
 
 def wrong_parameters(script: ScriptFacts) -> Iterator[Problem]:
-    for name, function in script.hooks.items():
-        if problem := parameter_mismatch(script, name):
-            passed = ", ".join(param.name for param in script.hook(name).params)
-            message = (
-                f"{name} is declared with ({', '.join(function.parameters)}), but Slurm passes ({passed})."
-            )
-            site = SourceSite(function.file, function.node)
-            yield site.problem(
-                RuleId.WRONG_PARAMETERS, f"{message} {problem}", f"Write `function {name}({passed})`."
-            )
+    for name in script.hooks:
+        if consequence := parameter_mismatch(script, name, only_used=True):
+            yield parameter_problem(script, name, consequence)
+        elif consequence := parameter_mismatch(script, name):
+            harmless = f"{consequence} This has no effect yet, because the hook does not use those values."
+            yield replace(parameter_problem(script, name, harmless), severity="note")
+
+
+def parameter_problem(script: ScriptFacts, name: str, consequence: str) -> Problem:
+    function, passed = script.hooks[name], ", ".join(param.name for param in script.hook(name).params)
+    message = f"{name} is declared with ({', '.join(function.parameters)}), but Slurm passes ({passed})."
+    return SourceSite(function.file, function.node).problem(
+        RuleId.WRONG_PARAMETERS, f"{message} {consequence}", f"Write `function {name}({passed})`."
+    )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from workbench.findings.source import patterns, syntax
 from workbench.findings.source.facts import LibraryCall, ScriptFacts
-from workbench.findings.source.values import Taint
+from workbench.findings.source.values import Taint, canonical_path
 from workbench.util.problems import Problem, RuleId
 from workbench.util.text import counted
 
@@ -23,7 +23,9 @@ def _is_sanitized(script: ScriptFacts, hook: str, taint: Taint) -> bool:
     submit_hooks = [candidate.name for candidate in script.declaration.hooks if candidate.family == "submit"]
     for checker, key in script.sanitized:
         is_entry = taint.key != "*key" and "args" in taint.path
-        if checker in (hook, *submit_hooks) and (key == taint.key or (is_entry and "*" in (key, taint.key))):
+        if checker in (hook, *submit_hooks) and (
+            key == canonical_path(taint.key) or (is_entry and "*" in (key, taint.key))
+        ):
             return True
     return False
 

@@ -1,11 +1,15 @@
-"""The rule for unset values, such as NO_VAL, that a script uses as a quantity or expects to be nil."""
+"""Rules for fields that were not given: unset values such as NO_VAL, and a nil in a list."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from tree_sitter import Node
+
 from workbench.findings.rule import join_sentences
-from workbench.findings.source.facts import Operation, ScriptFacts
-from workbench.findings.source.values import UNSET_VALUES, number_of
+from workbench.findings.source import syntax
+from workbench.findings.source.facts import LibraryCall, Operation, ScriptFacts
+from workbench.findings.source.values import UNSET_VALUES, AbstractValue, canonical_path, number_of
 from workbench.util.problems import Problem, RuleId
 
 _ORDERING = ("<", ">", "<=", ">=")
@@ -27,22 +31,51 @@ def _tests_for_unset(unset_value: float, use: Operation) -> bool:
     return use.operator in _ORDERING and (unset_value == 0 or is_threshold)
 
 
-def _clamps(script: ScriptFacts, use: Operation) -> bool:
-    """Return whether the script caps the field, which replaces an unset value too.
+def threshold_branches(use: Operation) -> syntax.Branches | None:
+    """Return the branches of a comparison with a threshold. The one for large values comes first."""
+    branches = syntax.branches(use.site.node) if use.operator in _ORDERING else None
+    if branches and use.operator in ("<", "<="):
+        return syntax.Branches(branches.if_false, branches.if_true)
+    return branches
 
-    An example is `if job.time_limit > MAX then job.time_limit = MAX end`.
-    """
-    test = use.site.node.parent
-    while test and test.type.endswith("_expression"):
-        test = test.parent
-    body = test.child_by_field_name("consequence") if test and use.operator in _ORDERING else None
-    return body is not None and any(
-        access.written
-        and f"{access.base.path}.{access.key}" == use.operand.path
-        and access.site.file == use.site.file
-        and body.start_byte <= access.site.node.start_byte < body.end_byte
+
+def assigned_paths(script: ScriptFacts, file: str, branch: Node | None) -> set[str]:
+    """Return the fields of Slurm's records that a branch assigns to."""
+    return {
+        canonical_path(f"{access.base.path}.{access.key}")
         for access in script.accesses
-    )
+        if access.written and access.site.is_inside(file, branch)
+    }
+
+
+def _replaces_large_values(script: ScriptFacts, use: Operation) -> bool:
+    """Return whether a comparison replaces the values above a threshold, and so the unset value too.
+
+    Examples are `if job.time_limit > MAX then job.time_limit = MAX end`, `if disk > MAX then disk = 0 end`
+    and `disk < MAX and disk or 0`.
+    """
+    if use.operator not in _ORDERING:
+        return False
+    comparison = use.site.node
+    left, right = (syntax.code(syntax.child_field(comparison, side)) for side in ("left", "right"))
+    is_mirrored = syntax.child_field(comparison, "operator").type != use.operator
+    variable = re.escape(right if is_mirrored else left) + r"(?![\w]| [.\[(])"
+    branches = threshold_branches(use)
+    if branches is None:
+        choice = rf"and {variable} or " if use.operator in ("<", "<=") else rf"and .+ or {variable}"
+        return bool(re.search(choice, syntax.code(syntax.enclosing_statement(comparison))))
+    large, small = branches
+    if canonical_path(use.operand.path) in assigned_paths(script, use.site.file, large):
+        return True
+    if re.search(rf"(?<![\w.])(?<!\. ){variable} = ", syntax.code(large)):
+        return True
+    if any(fact.site.is_inside(use.site.file, large) for fact in script.returns):
+        return False
+    # The other forms pass the value on only if it is small.
+    if small is None and syntax.code(large).startswith("return"):
+        small = syntax.enclosing_statement(comparison).next_named_sibling
+    passed_on = re.compile(rf"( =|\breturn) {variable}")
+    return bool(passed_on.search(syntax.code(small))) and not passed_on.search(syntax.code(large))
 
 
 def unchecked_unset_values(script: ScriptFacts) -> Iterator[Problem]:
@@ -50,9 +83,13 @@ def unchecked_unset_values(script: ScriptFacts) -> Iterator[Problem]:
     for use in script.operations:
         field = use.operand.field
         if field and field.unset in UNSET_VALUES:
-            uses[use.operand.path, field.unset].append(use)
-    for (path, unset), operations in uses.items():
-        if any(_tests_for_unset(UNSET_VALUES[unset], use) or _clamps(script, use) for use in operations):
+            uses[canonical_path(use.operand.path), field.unset].append(use)
+    for (_, unset), operations in uses.items():
+        path = operations[0].operand.path
+        if any(
+            _tests_for_unset(UNSET_VALUES[unset], use) or _replaces_large_values(script, use)
+            for use in operations
+        ):
             continue
         name = "0" if unset == "0" else f"slurm.{unset}"
         value = name if unset == "0" else f"{name} ({UNSET_VALUES[unset]:.0f})"
@@ -88,3 +125,30 @@ def _describe_mistake(use: Operation, unset: str) -> str:
     if unset != "0" and use.operator in _ORDERING + _ARITHMETIC:
         return "This line treats that number as a real quantity."
     return ""
+
+
+def _may_be_nil(script: ScriptFacts, call: LibraryCall, value: AbstractValue) -> bool:
+    """Return whether a value is an optional field that the hook has neither tested nor set before a call."""
+    if not (value.field and value.field.type.endswith("?")) or value.has_default or "[i]" in value.path:
+        return False
+    tests, accesses = script.presence_tests[: call.tests_before], script.accesses[: call.accesses_before]
+    paths = [test.value.path for test in tests if test.hook == call.hook]
+    paths += [f"{fact.base.path}.{fact.key}" for fact in accesses if fact.written and fact.hook == call.hook]
+    return canonical_path(value.path) not in map(canonical_path, paths)
+
+
+def nil_in_list(script: ScriptFacts) -> Iterator[Problem]:
+    """Find `ipairs` over a list of fields in which a nil would hide the later items."""
+    reported = set()
+    for call in script.calls:
+        table = call.args[0].table if call.name == "ipairs" and call.args else None
+        items = table.constructor_items if table else []
+        optional = next((item for item in items[:-1] if _may_be_nil(script, call, item)), None)
+        if optional and call.site not in reported:
+            reported.add(call.site)
+            message = (
+                f"`{optional.path}` is nil if it was not specified. `ipairs` stops at the first nil, so this "
+                "loop then skips the rest of the list."
+            )
+            fix = f'Iterate with `pairs`, or give each item a default, as in `{optional.path} or ""`.'
+            yield call.site.problem(RuleId.UNSET_MARKER, message, fix)

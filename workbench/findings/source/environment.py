@@ -6,12 +6,20 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from workbench.findings.source import syntax
-from workbench.findings.source.facts import Operation, ScriptFacts, SourceSite, TableAccess, VariableUse
+from workbench.findings.source.facts import (
+    Operation,
+    PresenceTest,
+    ScriptFacts,
+    SourceSite,
+    TableAccess,
+    VariableUse,
+)
 from workbench.findings.source.values import (
     UNKNOWN,
     AbstractTable,
     AbstractValue,
     Cell,
+    canonical_path,
     member_value,
     merge,
     merge_all,
@@ -180,7 +188,13 @@ class StaticEnvironment:
         if value.library:
             self.script.tested_names.add(value.library)
 
+    def record_decision(self, value: AbstractValue, node: Node, true_if_nil: bool = False) -> None:
+        """Record that what the script does next depends on whether the value exists."""
+        if value.field or value.taints:
+            self.script.presence_tests.append(PresenceTest(self.site(node), self.hook, value, true_if_nil))
+        self.mark_sanitized(AbstractValue(taints=value.examined))
+
     def mark_sanitized(self, value: AbstractValue) -> None:
         """Record that the script validates the user-controlled (tainted) text in this value."""
         for taint in value.taints:
-            self.script.sanitized.add((self.hook, taint.key))
+            self.script.sanitized.add((self.hook, canonical_path(taint.key)))

@@ -30,6 +30,13 @@ class ScriptTooComplex(Exception):
     """The script is too large for static analysis, or it cannot be parsed."""
 
 
+def _power_of_two(operator: str, left: AbstractValue, right: AbstractValue) -> float | None:
+    """Return the value of `2^N` or `1 << N`, which is how scripts write Slurm's unset values and flags."""
+    base, largest = (2, 64) if operator == "^" else (1, 62)  # A shift into the sign bit is negative.
+    exponent = number_of(right)
+    return 2.0**exponent if number_of(left) == base and exponent and 0 < exponent <= largest else None
+
+
 class ExpressionEvaluator(ABC):
     """Evaluates expressions to abstract values, and records their effects in `environment`."""
 
@@ -102,8 +109,9 @@ class ExpressionEvaluator(ABC):
             return self.value(syntax.child_field(node, "field"))
         return literal(syntax.text(syntax.named_children(node)[-1]))
 
-    def condition(self, node: Node) -> AbstractValue:
+    def condition(self, node: Node, negated: bool = False) -> AbstractValue:
         value = self.value(node)
+        self.environment.record_decision(value, node, true_if_nil=negated)
         self.environment.record_truth_test(value, node)
         return value
 
@@ -114,7 +122,7 @@ class ExpressionEvaluator(ABC):
     def _unary(self, node: Node) -> AbstractValue:
         operator, operand = node.children[0].type, syntax.child_field(node, "operand")
         if operator == "not":
-            return computed_from([self.condition(operand)], "boolean")
+            return computed_from([self.condition(operand, negated=True)], "boolean")
         value = self.value(operand)
         self.environment.record_operation(operator, value, UNKNOWN, node)
         if operator == "-" and isinstance(value.constant, float):
@@ -136,12 +144,15 @@ class ExpressionEvaluator(ABC):
             return self._logical(operator, left, right, node)
         if operator == "*" and (factor := number_of(left)) and (other_factor := number_of(right)):
             return literal(factor * other_factor)
+        if operator in ("^", "<<") and (power := _power_of_two(operator, left, right)):
+            return literal(power)
         self.environment.record_operation(operator, left, right, node)
         self.environment.record_operation(_MIRRORED.get(operator, operator), right, left, node)
         if operator in ("==", "~="):
             for one, other in ((left, right), (right, left)):
                 if other.type == "nil":
                     self.script.tested_names.add(one.library)
+                    self.environment.record_decision(one, node, true_if_nil=operator == "==")
                 elif other.text != "":
                     self.environment.mark_sanitized(one)
         is_comparison = operator in ("==", "~=") or operator in _MIRRORED
@@ -150,6 +161,7 @@ class ExpressionEvaluator(ABC):
     def _logical(self, operator: str, left: AbstractValue, right: AbstractValue, node: Node) -> AbstractValue:
         self.environment.record_truth_test(left, node)
         if operator == "and":
+            self.environment.record_decision(left, syntax.child_field(node, "left"))
             return replace(
                 right, type="", constant=None, depends_on_job=left.depends_on_job or right.depends_on_job
             )
@@ -158,7 +170,7 @@ class ExpressionEvaluator(ABC):
             return left
         merged = merge(left, right)
         if left.field and not right.path:
-            return replace(merged, path=left.path, field=left.field)
+            return replace(merged, path=left.path, field=left.field, has_default=right.type != "nil")
         # In `cache = cache or {}`, the left side is a global that is not defined yet.
         return right if left.library and (right.table or right.function) else merged
 
@@ -191,7 +203,7 @@ class ExpressionEvaluator(ABC):
     ) -> list[AbstractValue]:
         if callee.function:
             outer_origin = self.origin
-            embeds = any(taint.embedded for arg in args for taint in arg.taints)
+            embeds = any(arg.float_ids or any(taint.embedded for taint in arg.taints) for arg in args)
             self.origin = (outer_origin or self.environment.site(node)) if embeds else None
             results = self.call_function(callee.function, args, returns_to_slurm)
             self.origin = outer_origin
@@ -200,11 +212,14 @@ class ExpressionEvaluator(ABC):
         if name in ("pcall", "xpcall") and args:
             self.script.tested_names.add(args[0].library)
             return [UNKNOWN, *self._apply(args[0], args[1 if name == "pcall" else 2 :], node)]
-        if name in ("require", "dofile") and args:
+        if name in ("require", "dofile") and args and not args[0].float_ids:
             return [self.load(name, args[0])]
-        site, access_count = self.environment.site(node), len(self.script.accesses)
+        site, counts = (
+            self.environment.site(node),
+            (len(self.script.accesses), len(self.script.presence_tests)),
+        )
         self.script.calls.append(
-            LibraryCall(site, self.environment.hook, name, tuple(args), self.origin or site, access_count)
+            LibraryCall(site, self.environment.hook, name, tuple(args), self.origin or site, *counts)
         )
         for arg in args:
             if arg.function:

@@ -28,6 +28,11 @@ class SourceSite(Struct, frozen=True):
         written = " ".join(syntax.text(self.node).split())
         return written if len(written) <= 60 else f"{written[:59]}…"
 
+    def is_inside(self, file: str, node: Node | None) -> bool:
+        return (
+            node is not None and file == self.file and node.start_byte <= self.node.start_byte < node.end_byte
+        )
+
     def problem(self, rule: RuleId, message: str, fix: str, severity: Severity = "error") -> Problem:
         return Problem(rule, message, self.file, self.line, fix, severity)
 
@@ -65,6 +70,7 @@ class LibraryCall(Fact, frozen=True):
     args: tuple[AbstractValue, ...]
     origin: SourceSite  # The call that passed a helper a string with user text in it, or else `site`.
     accesses_before: int  # The number of `ScriptFacts.accesses` that came before this call.
+    tests_before: int  # The same for `ScriptFacts.presence_tests`.
 
 
 class Operation(Fact, frozen=True):
@@ -73,6 +79,16 @@ class Operation(Fact, frozen=True):
     operator: str
     operand: AbstractValue
     other: AbstractValue
+
+
+class PresenceTest(Fact, frozen=True):
+    """A decision that depends on whether a value from Slurm is nil: `if x`, `not x`, `x and y` or `x == nil`.
+
+    A default, as in `x or ""`, is not a decision.
+    """
+
+    value: AbstractValue
+    true_if_nil: bool  # The tested expression is `not x` or `x == nil`.
 
 
 class HookReturn(Fact, frozen=True):
@@ -99,6 +115,7 @@ class ScriptFacts(Struct):
     variable_uses: list[VariableUse] = []
     calls: list[LibraryCall] = []
     operations: list[Operation] = []
+    presence_tests: list[PresenceTest] = []
     returns: list[HookReturn] = []
     tested_names: set[str] = set()  # Library names whose existence the script tests.
     sanitized: set[tuple[str, str]] = set()  # Pairs of a hook and the `Taint.key` of a text that it checks.

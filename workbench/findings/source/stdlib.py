@@ -1,8 +1,11 @@
 """Models how the functions of Lua's standard library transform abstract values."""
 
+import re
+
+from msgspec.structs import replace
 from tree_sitter import Node
 
-from workbench.findings.source import patterns
+from workbench.findings.source import patterns, syntax
 from workbench.findings.source.environment import GLOBALS, StaticEnvironment
 from workbench.findings.source.values import (
     UNKNOWN,
@@ -10,6 +13,7 @@ from workbench.findings.source.values import (
     AbstractValue,
     computed_from,
     concatenation,
+    float_ids_in,
     literal,
     member_value,
     text_containing,
@@ -21,7 +25,9 @@ STRING_METHODS = frozenset(
 _TAINT_PRESERVING = frozenset(("string.lower", "string.upper", "string.sub", "string.rep", "string.reverse"))
 _NON_VALIDATING = frozenset(
     ("slurm", "os", "io", "print", "error", "string", "table", "math", "pairs", "ipairs")
-)
+) | {"cjson", "json", "lyaml", "socket", "lfs"}
+# A function with such a name is assumed to raise an error for a text that it does not accept.
+_VALIDATOR_NAME = re.compile(r"check|valid|verif|assert|ensure|safe|allow", re.IGNORECASE)
 
 
 def call_results(
@@ -30,8 +36,14 @@ def call_results(
     first, second, third = [*args, UNKNOWN, UNKNOWN, UNKNOWN][:3]
     match name:
         case "tostring":
-            return [first if first.text is not None else text_containing([first], "string")]
+            text = replace(text_containing([first], "string"), float_ids=float_ids_in([first]))
+            return [first if first.text is not None else text]
+        case "tonumber":
+            environment.mark_sanitized(first)
+            return [replace(computed_from(args), float_ids=float_ids_in([first]))]  # A float stays a float.
         case "assert" | "setmetatable":
+            if name == "assert":
+                environment.record_decision(first, node)
             environment.script.may_define_unknown_globals |= first is GLOBALS
             return args
         case "type":
@@ -46,7 +58,7 @@ def call_results(
             if not first.field:
                 environment.assign(first, second, third, node)
             return [first]
-        case "load" | "loadstring" | "loadfile" | "setfenv" | "module":
+        case "load" | "loadstring" | "loadfile" | "setfenv" | "module" | "dofile" | "require":
             environment.script.may_define_unknown_globals = True
         case "select":
             return args[1:] if first.text is None else [UNKNOWN]
@@ -70,13 +82,29 @@ def call_results(
         case _ if name in _TAINT_PRESERVING:
             return [text_containing([first], "string")]
         case _ if name.partition(".")[0] not in _NON_VALIDATING:
-            for arg in args:
-                environment.mark_sanitized(arg)  # `tonumber` validates it, and an unknown function may do so.
+            return [_unknown_function_result(environment, args, node)]
     return [computed_from(args)]
+
+
+def _unknown_function_result(
+    environment: StaticEnvironment, args: list[AbstractValue], node: Node
+) -> AbstractValue:
+    """An unknown function validates a text if its name says so, or if the script later tests its result.
+
+    It cannot validate a text that it receives as part of a longer string, such as a message or a URL.
+    """
+    examined = frozenset(taint for arg in args for taint in arg.taints if not taint.embedded)
+    callee = syntax.child_field(node, "name")
+    if syntax.text(callee) in ("pcall", "xpcall"):
+        callee = syntax.named_children(syntax.child_field(node, "arguments"))[0]
+    if _VALIDATOR_NAME.search(syntax.text(callee)):
+        environment.mark_sanitized(text_containing(args))
+    return replace(computed_from(args), examined=examined)
 
 
 def list_table(values: list[AbstractValue], persistent: bool = False) -> AbstractValue:
     table = AbstractTable(persistent)
+    table.constructor_items = values
     for position, value in enumerate(values, 1):
         table.entry(float(position)).value = value
     return AbstractValue("table", table=table)

@@ -1,7 +1,9 @@
 """Parses Lua with tree-sitter, and reads the nodes of the syntax tree."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 import tree_sitter_lua
 from tree_sitter import Language, Node, Parser
@@ -71,3 +73,48 @@ def number_value(written: str) -> float | None:
         return float.fromhex(written) if "x" in written.lower() else float(written)
     except (ValueError, OverflowError):
         return None
+
+
+def ancestors(node: Node) -> Iterator[Node]:
+    """Yield the syntax nodes that contain `node`, from its parent up to the enclosing function."""
+    while (parent := node.parent) and not node.type.startswith("function_de"):
+        yield (node := parent)
+
+
+def enclosing_statement(node: Node) -> Node:
+    """Return the statement, or the `elseif` clause, that contains an expression."""
+    while node.parent and node.parent.type not in ("block", "chunk") and node.type != "elseif_statement":
+        node = node.parent
+    return node
+
+
+class Branches(NamedTuple):
+    """The code that a test selects. A branch is None if the script does not have it."""
+
+    if_true: Node | None
+    if_false: Node | None
+
+
+def branches(test: Node) -> Branches | None:
+    """Return the branches of the `if` whose condition contains a test, or None if it is not in one."""
+    statement = enclosing_statement(test)
+    if statement.type not in ("if_statement", "elseif_statement"):
+        return None
+    if statement.type == "if_statement":
+        other = statement.child_by_field_name("alternative")
+    else:
+        other = statement.next_named_sibling
+    found = (statement.child_by_field_name("consequence"), other)
+    negations = sum(
+        node.type == "unary_expression" and node.children[0].type == "not" for node in ancestors(test)
+    )
+    return Branches(*(reversed(found) if negations % 2 else found))
+
+
+def code(node: Node | None) -> str:
+    """Return the tokens of a node, without comments and with one space between each two, or "" for None."""
+    if node is None or node.type == "comment":
+        return ""
+    if node.type == "string" or not node.children:
+        return text(node)
+    return " ".join(filter(None, map(code, node.children)))

@@ -1,12 +1,13 @@
 """Abstract values: what static analysis knows about a Lua value without running the script."""
 
+import re
 from collections.abc import Iterable
 
 from msgspec import Struct
 from tree_sitter import Node
 
 from workbench.findings.source import syntax
-from workbench.slurm.constants import NO_VAL, NO_VAL8, NO_VAL16, NO_VAL64
+from workbench.slurm.constants import JOB_FIELD_ALIASES, NO_VAL, NO_VAL8, NO_VAL16, NO_VAL64
 from workbench.slurm.declarations import Field
 
 # A `Field.unset` of "0" is for fields that Slurm leaves at zero.
@@ -17,6 +18,7 @@ UNSET_VALUES = {
     "NO_VAL": float(NO_VAL),
     "NO_VAL64": float(NO_VAL64),
 }
+_ID_NAME = re.compile(r"(^|_)(u|g|p|job|step)?id$")
 
 
 class Taint(Struct, frozen=True, order=True):
@@ -39,6 +41,10 @@ class AbstractValue(Struct, frozen=True):
     table: "AbstractTable | None" = None
     taints: frozenset[Taint] = frozenset()
     depends_on_job: bool = False  # It differs from job to job.
+    has_default: bool = False  # It is a field with a replacement for nil, as in `job.name or ""`.
+    float_ids: frozenset[str] = frozenset()  # The paths of ids that it contains as text, such as "1000.0".
+    # It is the result of an unknown function for these texts, so a test of it may validate them.
+    examined: frozenset[Taint] = frozenset()
 
     def __hash__(self) -> int:
         return hash((self.constant, self.path, self.library, self.function, self.table, self.taints))
@@ -65,10 +71,11 @@ class Cell:
 class AbstractTable:
     """A table that the script creates."""
 
-    __slots__ = ("entries", "unknown_keys")
+    __slots__ = ("constructor_items", "entries", "unknown_keys")
 
     def __init__(self, persistent: bool = False) -> None:
         self.entries: dict[str | float, Cell] = {}
+        self.constructor_items: list[AbstractValue] = []  # The list that the table was created with.
         self.unknown_keys = Cell(None, persistent)  # The merged values of all keys that are not constants.
 
     def entry(self, key: str | float) -> Cell:
@@ -109,6 +116,22 @@ def number_of(value: AbstractValue) -> float | None:
     return UNSET_VALUES["NO_VAL64"] if name == "INFINITE64" else UNSET_VALUES.get(name)
 
 
+def canonical_path(path: str) -> str:
+    """Return a path or a field's name with any alias replaced, such as `gres` by `tres_per_node`."""
+    record, dot, name = path.rpartition(".")
+    return record + dot + JOB_FIELD_ALIASES.get(name, name)
+
+
+def float_ids_in(values: Iterable[AbstractValue]) -> frozenset[str]:
+    """Return the paths of the ids that would be written as floats if these values were converted to text."""
+    paths: set[str] = set()
+    for value in values:
+        paths |= value.float_ids
+        if value.field and value.field.type.startswith("number") and _ID_NAME.search(value.field.name):
+            paths.add(value.path)
+    return frozenset(paths)
+
+
 def text_containing(values: Iterable[AbstractValue], kind: str = "") -> AbstractValue:
     """Return a value that contains the text of these values, and therefore has their taints."""
     taints: frozenset[Taint] = frozenset()
@@ -119,15 +142,21 @@ def text_containing(values: Iterable[AbstractValue], kind: str = "") -> Abstract
     return AbstractValue(kind, taints=taints, depends_on_job=depends_on_job)
 
 
-def concatenation(values: Iterable[AbstractValue]) -> AbstractValue:
+def concatenation(values: list[AbstractValue]) -> AbstractValue:
     text = text_containing(values)
     taints = frozenset(Taint(taint.path, taint.key, embedded=True) for taint in text.taints)
-    return AbstractValue("string", taints=taints, depends_on_job=text.depends_on_job)
+    return AbstractValue(
+        "string", taints=taints, depends_on_job=text.depends_on_job, float_ids=float_ids_in(values)
+    )
 
 
-def computed_from(values: Iterable[AbstractValue], kind: str = "") -> AbstractValue:
+def computed_from(values: list[AbstractValue], kind: str = "") -> AbstractValue:
     """Return an untainted value, such as a number or an escaped string, that depends on these values."""
-    return AbstractValue(kind, depends_on_job=any(value.depends_on_job for value in values))
+    return AbstractValue(
+        kind,
+        depends_on_job=any(value.depends_on_job for value in values),
+        examined=frozenset(taint for value in values for taint in value.examined),
+    )
 
 
 def merge(first: AbstractValue, second: AbstractValue) -> AbstractValue:
@@ -147,6 +176,9 @@ def merge(first: AbstractValue, second: AbstractValue) -> AbstractValue:
         table=first.table or second.table,
         taints=first.taints | second.taints,
         depends_on_job=first.depends_on_job or second.depends_on_job,
+        has_default=first.has_default or second.has_default,
+        float_ids=first.float_ids | second.float_ids,
+        examined=first.examined | second.examined,
     )
 
 

@@ -26,6 +26,7 @@ from workbench.host.shell.tools.options import parse_duration_us
 
 # On a real cluster, these also succeed immediately.
 _ALWAYS_SUCCEED = {":", "true", "echo", "printf", "hostname", "date", "pwd", "env", "wait", "id"}
+_PRINTS_NOTHING = {":", "true", "wait"}
 # These take no time, but whether they succeed depends on the site.
 _USUALLY_SUCCEED = {"cd", "module"}
 _MAY_SET_VARIABLES = KEYWORDS - {"trap", "ulimit"} | {"declare", "typeset", "let", "mapfile"}
@@ -53,6 +54,15 @@ class JobTask(Protocol):
     @property
     def killed(self) -> bool: ...
 
+    @property
+    def host(self) -> str: ...
+
+    @property
+    def has_visible_output(self) -> bool:
+        """Whether the task's output reaches the user's terminal. Output files are not simulated."""
+
+    def print_line(self, text: str) -> None: ...
+
     def sleep(self, duration_us: int) -> None: ...
 
     def srun(self, words: list[str], env: dict[str, str]) -> int: ...
@@ -76,6 +86,7 @@ class JobShell(Struct):
     unknown_variables: set[str] = field(default_factory=set)  # A skipped command may have changed these.
     status: _Status = _Status(0)
     depth: int = 0
+    is_redirected: bool = False  # The output of the current command goes to a pipe or a file.
     text: str = ""
     text_name: str = "the job's script"  # How findings refer to the text.
 
@@ -108,6 +119,7 @@ class JobShell(Struct):
         if name in ("sh", "bash") and args[:1] == ["-c"] and args[1:] and self.depth < _MAX_DEPTH:
             shell = JobShell.start(self.task, env)
             shell.depth, shell.unknown_variables = self.depth + 1, set(self.unknown_variables)
+            shell.is_redirected = self.is_redirected
             shell.text_name = f"the job's `{name} -c` command"
             return _Status(shell.run_script(args[1]), shell.status.assumed_for)
         if name == "sleep":
@@ -120,8 +132,24 @@ class JobShell(Struct):
         if name in _USUALLY_SUCCEED or (name == "wait" and args):
             return _Status(0, assumed_for=name)
         if name in _ALWAYS_SUCCEED and not (name == "env" and args):
+            if name not in _PRINTS_NOTHING and self.task.has_visible_output and not self.is_redirected:
+                self._print_output(name, args)
             return _Status(0)
         return self._not_executed(name)
+
+    def _print_output(self, name: str, args: list[str]) -> None:
+        if name == "hostname" and args in ([], ["-s"]):
+            self.task.print_line(self.task.host.partition(".")[0] if args else self.task.host)
+        elif name == "echo" and not re.match(r"-|.*\\", " ".join(args)):
+            self.task.print_line(" ".join(args))
+        else:
+            self._report_missing_output(name)
+
+    def _report_missing_output(self, name: str) -> None:
+        self.task.not_modelled(
+            f"The output of the job's command `{name}` is not simulated, so srun does not print it.",
+            "To see where a task runs or what a variable contains, use `hostname` or `echo`.",
+        )
 
     def _not_executed(self, name: str) -> _Status:
         self.task.not_modelled(
@@ -152,9 +180,10 @@ class JobShell(Struct):
             elif self.status.code and "errexit" in self.options and pipeline is chain.pipelines[-1]:
                 raise ShellExit(self.status.code)
 
-    def _run_in_subshell(self, chain: AndOrList) -> _Status:
+    def _run_in_subshell(self, chain: AndOrList, is_piped: bool = False) -> _Status:
         shell = replace(
             self,
+            is_redirected=self.is_redirected or is_piped,
             variables=dict(self.variables),
             exported=set(self.exported),
             options=set(self.options),
@@ -177,7 +206,10 @@ class JobShell(Struct):
                 "starts a pipeline whose commands are simulated one after the other. "
                 "The real job may end sooner.",
             )
-        statuses = [self._run_in_subshell(AndOrList([Pipeline(commands=[command])])) for command in commands]
+        statuses = [
+            self._run_in_subshell(AndOrList([Pipeline(commands=[command])]), command is not commands[-1])
+            for command in commands
+        ]
         if "pipefail" in self.options:
             return max(reversed(statuses), key=lambda status: (status.code != 0, status.assumed_for != ""))
         return statuses[-1]
@@ -195,7 +227,10 @@ class JobShell(Struct):
         parts = [part for word in words for part in word]
         if any(part.kind == "variable" and part.text == "?" for part in parts):
             self._report_assumption(command, "uses `$?`")
+        was_redirected = self.is_redirected
+        self.is_redirected |= any(redirection.fd == 1 for redirection in command.redirections)
         status = self._run_simple_command(command, is_known=all(map(self._is_known, parts)))
+        self.is_redirected = was_redirected
         for part in parts:
             if part.kind == "expansion" and _ASSIGNING_EXPANSION.match(part.text):
                 self.unknown_variables.update(re.findall(r"[A-Za-z_]\w*", part.text))
@@ -263,6 +298,9 @@ class JobShell(Struct):
             if name == "exit" or (name == "exec" and command.words[1:]):
                 raise ShellExit(self.status.code)
             return self.status
+        if name == "echo" and self.task.has_visible_output and not self.is_redirected:
+            self._report_missing_output(name)
+            return _Status(0)
         return None
 
     def set_options(self, args: list[str]) -> bool:

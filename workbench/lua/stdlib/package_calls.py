@@ -79,4 +79,4 @@ class PackageCalls:
     def report_native(self, path: bytes) -> None:
         message = f"{c_string(path)} was not loaded, because the workbench does not load native libraries."
         fix = "Load the library with `require`, and add a stub for it under `stubs.modules` in the scenario."
-        report_not_modelled(self._context.sim, message, fix, self._context.place())
+        report_not_modelled(self._context.sim, message, fix, self._context.place(), subject=c_string(path))

@@ -29,7 +29,7 @@ from workbench.project.settings import User
 from workbench.sim import SECOND
 from workbench.slurm.releases import Behaviour
 from workbench.slurm.states import JobReason, JobState
-from workbench.trace.events import Cause
+from workbench.trace.events import Cause, ProblemFound
 
 _POOLS_PERIOD_US = 30 * SECOND
 _MAX_STAGED_ARRAY_TASKS = 10
@@ -62,13 +62,17 @@ class BurstBufferPlugin(Plugin):
         if controller.release.has(Behaviour.BURST_BUFFER_LOADS_AT_START) and not self._runner.script_loads():
             controller.log.fatal("failed to initialize burst_buffer plugin")
             raise DaemonStartFailed(Cause(f"{hooks.DECLARATION.script} did not load"))
-        self._stages = BufferStages(controller, self._runner, read_buffer_conf(files, controller.log))
+        self._stages = BufferStages(controller, self._runner, self._read_conf())
 
     def reload_configuration(self) -> None:
         if self._in_use:
-            self._stages.conf = read_buffer_conf(
-                self._controller.machines.project_files, self._controller.log
-            )
+            self._stages.conf = self._read_conf()
+
+    def _read_conf(self) -> BufferConf:
+        conf = read_buffer_conf(self._controller.machines.project_files, self._controller.log)
+        for note in conf.notes:
+            self._controller.sim.record(ProblemFound(note))
+        return conf
 
     def recover_state(self) -> None:
         if not self._in_use:

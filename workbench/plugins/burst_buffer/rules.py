@@ -7,6 +7,7 @@ from workbench.findings.context import AnalysisContext, Handlers
 from workbench.findings.rule import CallRule, RuleSet, join_sentences
 from workbench.findings.source.facts import ScriptFacts
 from workbench.plugins.burst_buffer import hooks
+from workbench.plugins.burst_buffer.parameter_rule import parameters_under_other_names
 from workbench.trace import events as ev
 from workbench.util.problems import Problem, RuleId
 
@@ -100,4 +101,8 @@ def _non_string_response(script: ScriptFacts) -> Iterator[Problem]:
             yield fact.site.problem(RuleId.NON_NUMERIC_RETURN, message, _RESPONSE_FIX)
 
 
-RULES = RuleSet(events=(_ResponseRule,), source=(_hurry_used_as_boolean,), lint_only=(_non_string_response,))
+RULES = RuleSet(
+    events=(_ResponseRule,),
+    source=(_hurry_used_as_boolean, parameters_under_other_names),
+    lint_only=(_non_string_response,),
+)

@@ -8,6 +8,7 @@ from workbench.findings.rule import RuleSet
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Operation, ScriptFacts
 from workbench.plugins.cli_filter.hooks import BY_NAME
+from workbench.plugins.common.gpu_request_rule import tres_per_task_taken_for_gpus
 from workbench.plugins.common.request_rules import missing_gres_prefix, unchecked_nil
 from workbench.util.problems import Problem, RuleId
 
@@ -85,6 +86,12 @@ def _floats_written(script: ScriptFacts) -> Iterator[Problem]:
 
 
 RULES = RuleSet(
-    source=(missing_gres_prefix, _useless_nil_tests, _compared_with_numbers, _floats_written),
+    source=(
+        missing_gres_prefix,
+        tres_per_task_taken_for_gpus,
+        _useless_nil_tests,
+        _compared_with_numbers,
+        _floats_written,
+    ),
     lint_only=(unchecked_nil,),
 )

@@ -10,7 +10,6 @@ from workbench.slurm.tables import slurm_table
 
 # Maps a field's width in bits to the name and number of its unset value.
 UNSET_VALUES = {"16": ("NO_VAL16", NO_VAL16), "32": ("NO_VAL", NO_VAL), "64": ("NO_VAL64", NO_VAL64)}
-MEM_PER_CPU = 2**63
 _LUA_TYPES = {"text": "string?", "user": "string?", "boolean": "boolean", "number?": "number?"}
 _IN_EVERY_RECORD = (
     "alloc_node", "gres_req", "name", "original_sluid", "partition", "sluid", "state_reason",

@@ -8,9 +8,9 @@ from workbench.cluster.model.job import Allocation, Job
 from workbench.cluster.slurmctld import job_counts
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.commands.output.record_values import component_ids, format_tres, output_pattern, requested_tres
-from workbench.plugins.common.job_fields import MEM_PER_CPU, job_fields
+from workbench.plugins.common.job_fields import job_fields
 from workbench.project.settings import CONTROLLER_HOST
-from workbench.slurm.constants import NICE_OFFSET, NO_VAL
+from workbench.slurm.constants import MEM_PER_CPU, NICE_OFFSET, NO_VAL
 from workbench.slurm.releases import Behaviour
 
 _NO_ENERGY = "3=18446744073709551614"

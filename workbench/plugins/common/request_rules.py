@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from tree_sitter import Node
-
 from workbench.findings.source.facts import ScriptFacts, SourceSite
-from workbench.findings.source.values import AbstractValue
+from workbench.findings.source.syntax import ancestors
+from workbench.findings.source.values import AbstractValue, canonical_path
 from workbench.slurm.releases import Behaviour
 from workbench.util.problems import Problem, RuleId
 
@@ -84,20 +83,15 @@ def unchecked_nil(script: ScriptFacts) -> Iterator[Problem]:
     checked = {use.operand.path for use in script.operations if use.operator in ("if", "==", "~=")}
     checked |= {f"{access.base.path}.{access.key}" for access in script.accesses if access.written}
     checked |= {arg.path for call in script.calls if call.name in ("type", "assert") for arg in call.args}
+    checked = set(map(canonical_path, checked))
     for site, value in _uses_that_fail_on_nil(script):
         is_optional = value.field and value.field.type.endswith("?") and not value.path.endswith("[i]")
-        if is_optional and value.path not in checked:
-            checked.add(value.path)
+        if is_optional and canonical_path(value.path) not in checked:
+            checked.add(canonical_path(value.path))
             message = f"`{value.path}` can be nil, in which case this line raises an error."
             yield site.problem(
                 RuleId.LUA_ERROR, message, "Check it for nil first, or supply a default with `or`.", "warning"
             )
-
-
-def ancestors(node: Node) -> Iterator[Node]:
-    """Yield the syntax nodes that contain `node`, from its parent up to the enclosing function."""
-    while (parent := node.parent) and not node.type.startswith("function_de"):
-        yield (node := parent)
 
 
 def _may_skip(write: SourceSite, read: SourceSite) -> bool:

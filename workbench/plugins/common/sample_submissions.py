@@ -1,8 +1,10 @@
-"""The generated cluster and sample job requests for a standalone job_submit or cli_filter script."""
+"""The generated cluster and sample job requests for a job_submit or cli_filter script."""
 
 import re
+import shlex
 
-from workbench.plugins.kind import DEFAULT_SCENARIO
+from workbench.plugins.kind import DEFAULT_SCENARIO, UNTIL_IDLE, command_step, first_job_id
+from workbench.project.settings import SlurmConf
 
 _SLURM_CONF = """\
 # Generated for a script that has no slurm.conf.
@@ -36,6 +38,7 @@ steps:
 
 _NAMED_PARTITION = re.compile(rb"""partition(?:["']\])?\s*[=~]?=\s*["']([A-Za-z][\w-]{0,30})["']""", re.I)
 _MAX_NAMED_PARTITIONS = 4
+_MAX_SITE_PARTITIONS = 8
 
 
 def sample_submissions_project(setting: str, source: bytes) -> dict[str, str]:
@@ -55,3 +58,26 @@ def sample_submissions_project(setting: str, source: bytes) -> dict[str, str]:
         "job.sh": "#!/bin/sh\nsleep 5\n",
         DEFAULT_SCENARIO: f"{_SCENARIO}{steps}  - until_idle: true\n",
     }
+
+
+def sample_submission_steps(conf: SlurmConf) -> list[str]:
+    """Submit held jobs to a site's own partitions, and update the first one that is accepted."""
+    gpu_nodes = {node.name for node in conf.nodes if any(name == "gpu" for name, _, _ in node.gres)}
+    options = ["", "-t 1 -c 1 --mem-per-cpu=1 ", "-t 1 --array=1-2 -o run-%A_%a.out "]
+    for partition in conf.partitions[:_MAX_SITE_PARTITIONS]:
+        request = f"-p {shlex.quote(partition.name)} -t 1 -N 1 -n 1 "
+        options.append(f"{request}--mem=1 ")
+        if not gpu_nodes.isdisjoint(partition.nodes):
+            options.append(f"{request}--gres=gpu:1 ")
+    job = first_job_id(conf)
+    return [
+        *(command_step(f"sbatch --hold {option}--wrap 'sleep 5'") for option in options),
+        # Many scripts accept every job of root, so there is a job to update even if they reject the others.
+        command_step("sbatch --hold -t 1 --wrap 'sleep 5'", user="root"),
+        command_step(f"scontrol update JobId={job} TimeLimit=1"),
+        command_step(f"scontrol update JobId={job} JobName=renamed", user="root"),
+        command_step(f"scontrol release {job}"),
+        command_step("srun -t 1 true", background=True),
+        command_step("salloc -t 1 true", background=True),
+        UNTIL_IDLE,
+    ]

@@ -1,8 +1,16 @@
 """The generated cluster and scenario that call every hook of a standalone hres script."""
 
+from collections.abc import Mapping
+
 from workbench.plugins.hres.hooks import PRERUN, REQUIRED
-from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
-from workbench.project.settings import PROJECT_ROOT
+from workbench.plugins.kind import (
+    DEFAULT_SCENARIO,
+    DEFAULT_SLURM_CONF,
+    UNTIL_IDLE,
+    command_step,
+)
+from workbench.project.conf.resources_yaml import read_resources
+from workbench.project.settings import PROJECT_ROOT, SlurmConf
 from workbench.util.text import yaml_quoted
 
 # Slurm calls revoke only when a later resource's prerun fails, so the scenario needs such a resource.
@@ -65,3 +73,10 @@ def default_project(script: str, source: bytes) -> dict[str, str]:
         BUILT_IN_SCRIPT: _BUSY_ONCE,
         DEFAULT_SCENARIO: _SCENARIO,
     }
+
+
+def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
+    """Run a job for each resource that has a script, and then restart slurmctld."""
+    names = [resource.name for resource in read_resources(files, conf) if resource.plugin]
+    jobs = (command_step(f"sbatch --resources={name}:1 --wrap 'srun sleep 5'") for name in names)
+    return [*jobs, UNTIL_IDLE, "restart: slurmctld"]

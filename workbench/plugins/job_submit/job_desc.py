@@ -9,20 +9,14 @@ from workbench.cluster.slurmctld.controller import Controller
 from workbench.lua.runtime.errors import ProcessCrash
 from workbench.lua.runtime.values import LuaValue, Proxy
 from workbench.plugins.common.call_scope import CallScope
-from workbench.plugins.common.job_fields import MEM_PER_CPU, UNSET_VALUES, job_fields
+from workbench.plugins.common.job_fields import UNSET_VALUES, job_fields
 from workbench.plugins.common.job_record import as_lua_float
 from workbench.project.settings import CONTROLLER_HOST, User
-from workbench.slurm.constants import NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64
+from workbench.slurm.constants import JOB_FIELD_ALIASES, MEM_PER_CPU, NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64
 from workbench.slurm.releases import Behaviour
 from workbench.slurm.tres import prepend_gres_prefix
 from workbench.util.problems import RuleId
 
-_ALIASES = {
-    "gres": "tres_per_node",
-    "ntasks_per_gpu": "ntasks_per_tres",
-    "oversubscribe": "shared",
-    "pack_job_offset": "het_job_offset",
-}
 # Slurm adds these flags for the fields that are not given.
 _DEFAULT_BITS = {"account": 1 << 25, "partition": 1 << 26, "qos": 1 << 27, "wckey": 1 << 28}
 _CRON_JOB = 1 << 22
@@ -64,7 +58,9 @@ class JobDesc:
 
     def values(self) -> dict[str, object]:
         """Return the value of every field, except for aliases and the environment."""
-        return {name: self.get(name) for name in self.names if name not in (*_ALIASES, "environment")}
+        return {
+            name: self.get(name) for name in self.names if name not in (*JOB_FIELD_ALIASES, "environment")
+        }
 
     def value_for_review(self, name: str) -> object:
         variable = name.removeprefix("environment.")
@@ -77,7 +73,7 @@ class JobDesc:
         if name == "selinux_context" and not self._release.has(Behaviour.SELINUX_CONTEXT_IS_READABLE):
             return None
         compute = _COMPUTED_FIELDS.get(name)
-        value = compute(self) if compute else self._request.get(_ALIASES.get(name, name))
+        value = compute(self) if compute else self._request.get(JOB_FIELD_ALIASES.get(name, name))
         if value is None and (name in self._zero_fields or field.value_type in UNSET_VALUES):
             value = 0 if name in self._zero_fields else UNSET_VALUES[field.value_type][1]
         return as_lua_float(value)
@@ -92,7 +88,7 @@ class JobDesc:
         if field is None or field.in_request != "w" or not self._release.has_name("job_desc", name):
             self._ignore_write(name, value)
             return
-        target = _ALIASES.get(name, name)
+        target = JOB_FIELD_ALIASES.get(name, name)
         before = self.get(target)
         if field.is_text:
             text = value.check_text(3)

@@ -65,6 +65,7 @@ class JobSubmitPlugin(Plugin):
             inert_globals=_LEGACY_GLOBALS,
         )
         if self._script.load() is None:
+            controller.log.error("cannot create job_submit context for job_submit/lua")
             controller.log.fatal("failed to initialize job_submit plugin")
             raise DaemonStartFailed(Cause(f"{hooks.DECLARATION.script} did not load"))
 

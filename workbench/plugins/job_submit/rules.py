@@ -9,14 +9,19 @@ from workbench.findings.context import AnalysisContext, Handlers, problem_at
 from workbench.findings.rule import EventRule, RuleSet
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import ScriptFacts, SourceSite
+from workbench.findings.source.syntax import ancestors
+from workbench.plugins.common.gpu_request_rule import tres_per_task_taken_for_gpus
 from workbench.plugins.common.request_rules import (
-    ancestors,
     leaking_globals,
     leaking_locals,
     missing_gres_prefix,
     unchecked_nil,
 )
 from workbench.plugins.job_submit.hooks import MODIFY, SUBMIT
+from workbench.plugins.job_submit.unset_field_rules import (
+    fields_missing_in_update,
+    memory_per_cpu_taken_for_unset,
+)
 from workbench.slurm.releases import Behaviour
 from workbench.trace import events as ev
 from workbench.util.problems import Problem, RuleId
@@ -182,6 +187,9 @@ RULES = RuleSet(
     events=(_AcceptedRequestRule,),
     source=(
         missing_gres_prefix,
+        tres_per_task_taken_for_gpus,
+        fields_missing_in_update,
+        memory_per_cpu_taken_for_unset,
         leaking_locals,
         _map_used_as_list,
         _flag_used_as_boolean,

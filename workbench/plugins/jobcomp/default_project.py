@@ -1,6 +1,14 @@
 """The generated cluster and scenario for a standalone jobcomp script."""
 
-from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
+from collections.abc import Mapping
+
+from workbench.plugins.kind import (
+    DEFAULT_SCENARIO,
+    DEFAULT_SLURM_CONF,
+    UNTIL_IDLE,
+    command_step,
+)
+from workbench.project.settings import SlurmConf
 
 _SCENARIO = """\
 title: Jobs that complete, fail, time out, are requeued and are cancelled
@@ -21,3 +29,8 @@ steps:
 
 def default_project(script: str, source: bytes) -> dict[str, str]:
     return {"slurm.conf": f"{DEFAULT_SLURM_CONF}JobCompType=jobcomp/lua\n", DEFAULT_SCENARIO: _SCENARIO}
+
+
+def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
+    commands = ("sleep 5", "exit 3", "sleep 600")  # The last one reaches its time limit.
+    return [*(command_step(f"sbatch -t 1 --wrap '{command}'") for command in commands), UNTIL_IDLE]

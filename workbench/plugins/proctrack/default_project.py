@@ -1,6 +1,15 @@
 """The generated cluster and scenario that call the hooks of a standalone proctrack script."""
 
-from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
+from collections.abc import Mapping
+
+from workbench.plugins.kind import (
+    DEFAULT_SCENARIO,
+    DEFAULT_SLURM_CONF,
+    UNTIL_IDLE,
+    command_step,
+    first_job_id,
+)
+from workbench.project.settings import SlurmConf
 
 _SCENARIO = """\
 title: A batch step and a step of two tasks, listed, suspended and resumed
@@ -22,3 +31,16 @@ def default_project(script: str, source: bytes) -> dict[str, str]:
         "job.sh": "#!/bin/sh\nsrun sleep 5\n",
         DEFAULT_SCENARIO: _SCENARIO,
     }
+
+
+def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
+    return [
+        command_step("sbatch -t 1 --wrap 'srun sleep 5'"),
+        "sleep: 5",
+        command_step("scontrol listpids"),
+        command_step("scontrol pidinfo 1003"),
+        command_step(f"scontrol suspend {first_job_id(conf)}", user="root"),
+        "sleep: 3",
+        command_step(f"scontrol resume {first_job_id(conf)}", user="root"),
+        UNTIL_IDLE,
+    ]

@@ -1,6 +1,14 @@
 """The generated cluster and scenario that call the hooks of a standalone switch script."""
 
-from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
+from collections.abc import Mapping
+
+from workbench.plugins.kind import (
+    DEFAULT_SCENARIO,
+    DEFAULT_SLURM_CONF,
+    UNTIL_IDLE,
+    command_step,
+)
+from workbench.project.settings import SlurmConf
 
 _SCENARIO = """\
 title: A job on two nodes that asks for a network
@@ -16,3 +24,7 @@ def default_project(script: str, source: bytes) -> dict[str, str]:
         "job.sh": "#!/bin/sh\nsrun sleep 5\n",
         DEFAULT_SCENARIO: _SCENARIO,
     }
+
+
+def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
+    return [command_step("sbatch -t 1 --network=default --wrap 'srun sleep 5'"), UNTIL_IDLE]

@@ -1,6 +1,15 @@
 """The generated cluster and scenario that call all nine hooks of a standalone task script."""
 
-from workbench.plugins.kind import DEFAULT_SCENARIO, DEFAULT_SLURM_CONF
+from collections.abc import Mapping
+
+from workbench.plugins.kind import (
+    DEFAULT_SCENARIO,
+    DEFAULT_SLURM_CONF,
+    UNTIL_IDLE,
+    command_step,
+    first_job_id,
+)
+from workbench.project.settings import SlurmConf
 
 _SCENARIO = """\
 title: A batch step, a step of two tasks, a login and a lower memory limit
@@ -20,3 +29,17 @@ def default_project(script: str, source: bytes) -> dict[str, str]:
         "job.sh": "#!/bin/sh\nsrun --cpu-bind=verbose sleep 5\n",
         DEFAULT_SCENARIO: _SCENARIO,
     }
+
+
+def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
+    node = next(
+        (part.nodes[0] for part in conf.partitions if part.default and part.nodes), conf.nodes[0].name
+    )
+    memory_mb = min(1000, next(other.memory_mb for other in conf.nodes if other.name == node))
+    return [
+        command_step(f"sbatch -t 1 -w {node} --mem={memory_mb} --wrap 'srun --cpu-bind=verbose sleep 5'"),
+        "sleep: 5",
+        command_step(f"pam_slurm_adopt {node}"),
+        command_step(f"scontrol update JobId={first_job_id(conf)} MinMemoryNode={max(memory_mb // 2, 1)}"),
+        UNTIL_IDLE,
+    ]

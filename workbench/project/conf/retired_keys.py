@@ -25,7 +25,10 @@ _FATAL_MESSAGES = {
 
 def check_keys(files: Mapping[str, bytes], release: Release) -> None:
     """Raise ConfigRejected for a key that this release has retired, or that only a later release has."""
-    pairs = [pair for line in ConfFile(files, SLURM_CONF_FILE).lines for pair in line[:1]]
+    conf = ConfFile(files, SLURM_CONF_FILE)
+    if conf.has_template_logic:  # The template may write such a key only for the releases that have it.
+        return
+    pairs = [pair for line in conf.lines for pair in line[:1]]
     for pair in pairs:
         name = conf_keys.known_keys().get(pair.key, "")
         if not release.has_name(_TABLE, name):

@@ -59,6 +59,7 @@ def read_slurm_conf(files: Mapping[str, bytes]) -> SlurmConf:
         ignored_keys=tuple(ignored.values()),
         notes=tuple(notes),
         default_keys=frozenset(dict(DEFAULTS).keys() - pairs.keys()),
+        is_incomplete=conf.incomplete,
     )
 
 

@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from workbench.project.settings import PROJECT_ROOT, ConfigRejected
+from workbench.project.templates import file_or_template
 from workbench.util.input_limits import MAX_CONF_BYTES, MAX_INCLUDES, MIB, InputTooLarge
 from workbench.util.problems import Problem, RuleId, Severity
 from workbench.util.text import decode_text_file
@@ -16,6 +17,10 @@ PLACEHOLDER_MARK = "\0"  # This character replaces each placeholder of a templat
 _PLACEHOLDER = re.compile(
     r"\{\{.{0,200}?\}\}|\{%.{0,200}?%\}|\{#.{0,200}?#\}|<%.{0,200}?%>|\$\{[^}]{0,200}\}|\$\([^)]{0,200}\)"
     r"|\$[A-Za-z_]\w*|@\w+@|%%\w+%%|\b__\w{1,80}__\b|<[A-Za-z][\w .-]{0,80}>|\{[A-Za-z_]\w{0,80}\}"
+)
+# The code of a template, such as the parameter list of an EPP file, can span several lines.
+_MULTILINE_TAG = re.compile(
+    r"^[ \t]*(?:<%(?:(?!<%).)*?%>|\{([%#])(?:(?!\{\1).)*?\1\})", re.DOTALL | re.MULTILINE
 )
 _WORD = re.compile(r'([\w.]+)\s*[-+*/]?=(?:\s*"([^"]*)"|(\S+)|\s+(?![\w.]+=)(\S+)|)|(\S+)', re.ASCII)
 _MAX_NOTES = 500
@@ -47,10 +52,11 @@ class ConfFile:
     """
 
     def __init__(self, files: Mapping[str, bytes], name: str) -> None:
-        self.name = name
+        self.name = name = file_or_template(name, files) or name
         self.lines: list[list[ConfPair]] = []
         self.notes: list[Problem] = []
         self.incomplete = False
+        self.has_template_logic = False  # A line has only placeholders, such as `{% if x %}`.
         self._files = files
         self._includes = self._size = 0
         self._invalid_words: list[ConfPair] = []
@@ -97,6 +103,7 @@ class ConfFile:
             )
         for number, text in _logical_lines(decode_text_file(self._files[name])):
             self.incomplete |= PLACEHOLDER_MARK in text
+            self.has_template_logic |= set("".join(text.split())) == {PLACEHOLDER_MARK}
             if include := _INCLUDE.fullmatch(text):
                 self._include(ConfPair("Include", include[1], name, number), chain)
                 continue
@@ -139,18 +146,23 @@ class ConfFile:
         parts = posixpath.normpath(posixpath.join(posixpath.dirname(parent), path)).split("/")
         for start in range(len(parts) if path.startswith("/") else 1):
             tail = "/".join(parts[start:])
-            if tail in self._files:
-                return [tail]
+            if file := file_or_template(tail, self._files):
+                return [file]
             is_glob = "*" in tail and ("/" in tail or len(parts) == 1)
             if is_glob and (found := sorted(n for n in self._files if n != parent and fnmatchcase(n, tail))):
                 return found
         return []
 
 
+def _blank_lines_of_tag(tag: re.Match[str]) -> str:
+    return PLACEHOLDER_MARK + "\n" * tag[0].count("\n") if "\n" in tag[0] else tag[0]
+
+
 def _logical_lines(text: str) -> Iterator[tuple[int, str]]:
     pending: list[str] = []
+    text = _MULTILINE_TAG.sub(_blank_lines_of_tag, text.replace(PLACEHOLDER_MARK, "?"))
     for number, line in enumerate([*text.split("\n"), ""], 1):
-        line = _COMMENT.sub("", _PLACEHOLDER.sub(PLACEHOLDER_MARK, line.replace(PLACEHOLDER_MARK, "?")))
+        line = _COMMENT.sub("", _PLACEHOLDER.sub(PLACEHOLDER_MARK, line))
         line = line.replace("\\#", "#").replace("\xa0", " ").rstrip()
         pending.append(line.removesuffix("\\"))
         if not line.endswith("\\"):

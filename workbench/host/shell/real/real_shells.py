@@ -154,7 +154,7 @@ def _apply_result(context: ShellContext, result: ShellResult) -> int:
         context.command.note_answered_by("nobody")
         if name in _ONLY_IN_BASH:
             message = f"`{decode(name)}` exists only in bash, so dash failed with status 127."
-            report_not_modelled(sim, message, CHOOSE_SHELL_FIX, place)
+            report_not_modelled(sim, message, CHOOSE_SHELL_FIX, place, subject=decode(name))
         else:
             suggest_command_stub(sim, decode(name), place)
     report_line_differences(context, result.line)

@@ -1,0 +1,210 @@
+"""Mistakes that public scripts make are reported in each of their forms, and similar correct code is not."""
+
+import pytest
+
+from tests.plugins.common.sample_site import cli_filter, job_submit
+from workbench.findings import lint
+from workbench.plugins import KINDS
+from workbench.slurm.releases import Release
+
+REJECT = "return slurm.ERROR"
+
+
+def findings(script, rule, lua="5.4", slurm="26.11"):
+    name, source = script
+    kind = next(kind for kind in KINDS if kind.declaration.kind == name)
+    declaration = kind.declaration.for_release(Release(slurm))
+    found = lint(declaration.script, source.encode(), declaration, lua, rules=kind.rules)
+    assert not any("cannot compile" in problem.message for problem in found)
+    return [problem.message for problem in found if problem.rule == rule]
+
+
+def assert_reported(messages, expected, words):
+    assert [words in message for message in messages] == [True] * expected
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ('io.popen("id -nu " .. uid)', True),
+        ('os.execute(string.format("id -nu %s", job.user_id))', True),
+        ('local command = "id " .. tostring(uid) io.popen(command .. " -n")', True),
+        ('io.popen("id " .. tonumber(uid))', True),
+        ('io.popen(table.concat({"getent", "group", job.group_id}, " "))', True),
+        ('local function name(id) return io.popen("id -nu " .. id) end name(uid)', True),
+        ('io.open("/var/quota/" .. uid)', True),
+        ('dofile("/etc/users/" .. uid .. ".lua")', True),
+        ('require("posix").stat("/run/user/" .. uid)', True),
+        ('job.work_dir = "/scratch/" .. uid', True),
+        ('io.popen(string.format("id -nu %d", uid))', False),
+        ('io.popen(string.format("id -nu %.0f", uid))', False),
+        ('uid = math.floor(uid) io.popen("id -nu " .. uid)', False),
+        ('if math.tointeger then uid = math.tointeger(uid) end io.popen("id -nu " .. uid)', False),
+        ('io.popen("id -nu " .. tostring(uid):gsub("%.0$", ""))', False),
+        ('io.popen("id -nu " .. tostring(uid):match("%d+"))', False),
+        ('os.execute("logger submitted by " .. uid)', False),
+        ('io.open("/tmp/log", "a"):write("uid " .. uid)', False),
+    ],
+)
+def test_a_float_id_in_a_command_or_path(code, expected):
+    assert_reported(findings(job_submit(code), "wrong-parameters"), expected, '"1000.0"')
+    assert not findings(job_submit(code), "wrong-parameters", lua="5.1")
+
+
+def test_the_job_id_of_a_cli_filter_is_a_float_too():
+    assert findings(cli_filter(post='os.execute("scontrol hold " .. job)'), "wrong-parameters")
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ('if job.tres_per_task then job.partition = "gpu" end', True),
+        (f"if job.tres_per_node or job.tres_per_task then {REJECT} end", True),
+        (f"if not job.gres and not job.tres_per_task then {REJECT} end", True),
+        ("local function has_gpu() return job.tres_per_task ~= nil end has_gpu()", True),
+        ('local t = job.gres or job.tres_per_task if t then job.qos = "x" end', True),
+        ('if job.tres_per_task and job.tres_per_task:find("gpu") then job.partition = "gpu" end', False),
+        ('local t = job.gres or job.tres_per_task if t and t:find("gpu") then job.qos = "gpu" end', False),
+        ('if job.tres_per_task then slurm.log_info("gpu? %s", job.tres_per_task) end', False),
+        ('slurm.log_info("gpu %s %s", job.gres or "", job.tres_per_task or "")', False),
+        (f"if job.tres_per_task then {REJECT} end", False),
+    ],
+)
+def test_tres_per_task_taken_for_a_gpu_request(code, expected):
+    assert_reported(findings(job_submit(code), "wrong-parameters"), expected, "--cpus-per-task")
+    assert not findings(job_submit(code), "wrong-parameters", slurm="23.02")
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("for _, v in ipairs({job.std_out, job.work_dir}) do if v then print(v) end end", True),
+        ("local all = {job.name, job.gres, job.tres_per_job} for _ in ipairs(all) do end", True),
+        ("local function any(...) for _ in ipairs({...}) do end end any(job.qos, job.account)", True),
+        ("for _ in pairs({job.std_out, job.work_dir}) do end", False),
+        ("for _ in ipairs({job.work_dir, job.std_out}) do end", False),
+        ('for _ in ipairs({job.std_out or "", job.std_err or false, job.work_dir}) do end', False),
+        ("if job.std_out then for _ in ipairs({job.std_out, job.work_dir}) do end end", False),
+        ('job.qos = "a" for _ in ipairs({job.qos, job.name}) do end', False),
+        ("for _ in ipairs({tostring(job.qos), job.name}) do end", False),
+    ],
+)
+def test_a_nil_that_ends_ipairs(code, expected):
+    assert_reported(findings(job_submit(code), "unset-marker"), expected, "stops at the first nil")
+
+
+@pytest.mark.parametrize(
+    ("check", "expected"),
+    [
+        (f"if job.script == nil then {REJECT} end", True),
+        (f'if not job.script or job.script == "" then {REJECT} end', True),
+        (f"if job.script then print(1) else {REJECT} end", True),
+        (f"if not job.environment.PROJECT then {REJECT} end", True),
+        ("return job.script == nil", True),
+        (f"if job.script and job.script:find('rm') then {REJECT} end", False),
+        (f"if job.script ~= nil then {REJECT} end", False),
+        ("if not job.script then return slurm.SUCCESS end", False),
+        ("if job.script == nil then return false end", False),
+        (f"if not is_update and job.script == nil then {REJECT} end", False),
+        (f"if job.comment == nil then {REJECT} end", False),
+    ],
+)
+def test_a_shared_check_of_a_field_that_is_nil_in_an_update(check, expected):
+    top = f"local function check(job, is_update) {check} end"
+    assert_reported(
+        findings(job_submit("check(job)", "check(job, true)", top), "unset-marker"), expected, "always nil"
+    )
+    assert not findings(job_submit("check(job)", "", top), "unset-marker")
+
+
+def test_a_test_that_only_an_update_makes():
+    assert findings(job_submit(modify=f"if job.script then {REJECT} end"), "unset-marker")
+    assert not findings(job_submit(modify=f"if job.script or rec.script then {REJECT} end"), "unset-marker")
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("if job.pn_min_memory >= slurm.NO_VAL then job.pn_min_memory = 1024 end", True),
+        ("if job.pn_min_memory >= 2^63 then job.min_mem_per_node = 1024 end", True),
+        ("if job.pn_min_memory < slurm.MEM_PER_CPU then print(1) else job.pn_min_memory = 1 end", True),
+        (f"if job.pn_min_memory > 2147483648 then {REJECT} end", True),
+        ("if job.pn_min_memory == slurm.NO_VAL64 then job.pn_min_memory = 1024 end", False),
+        ("if job.pn_min_memory >= slurm.NO_VAL64 then job.pn_min_memory = 1024 end", False),
+        ("if not job.min_mem_per_cpu and job.pn_min_memory > 2^32 then job.pn_min_memory = 1 end", False),
+        (
+            "local m = job.pn_min_memory if m > 9 and m < slurm.MEM_PER_CPU then job.pn_min_memory = 9 end",
+            False,
+        ),
+        ("local m = job.pn_min_memory if m >= 2^63 then job.pn_min_memory = (m - 2^63) * 2 end", False),
+    ],
+)
+def test_memory_per_cpu_taken_for_no_memory(code, expected):
+    assert_reported(findings(job_submit(code), "unset-marker"), expected, "--mem-per-cpu")
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("local n = job.pn_min_cpus if n > 1000 then n = 0 end print(n * 2)", False),
+        ("local m = job.pn_min_memory if 1000000 < m then m = 0 end", False),
+        ("local d = job.pn_min_tmp_disk d = d < 1000000 and d or 0", False),
+        ("local d = job.pn_min_tmp_disk d = (d > 1000000) and 0 or d", False),
+        ("local d = 0 if job.pn_min_tmp_disk < 1000000 then d = job.pn_min_tmp_disk end", False),
+        ("local function given(n) if n > 60000 then return nil end return n end given(job.num_tasks)", False),
+        (f"local d = job.pn_min_tmp_disk if d > 1000000 then {REJECT} end", True),
+        ('if job.time_limit > 1440 then job.partition = "long" end', True),
+        ("local d, x = job.pn_min_tmp_disk if d > 1000 then x = d end", True),
+    ],
+)
+def test_a_threshold_can_handle_an_unset_value(code, expected):
+    assert_reported(findings(job_submit(code), "unset-marker"), expected, "real quantity")
+
+
+def test_a_test_of_a_field_also_covers_its_alias():
+    assert findings(job_submit("print(job.tres_per_node:upper())"), "lua-error")
+    assert not findings(job_submit("if job.gres then print(job.tres_per_node:upper()) end"), "lua-error")
+    assert not findings(job_submit("if job.tres_per_node then print(job.gres:upper()) end"), "lua-error")
+    code = "if job.shared ~= slurm.NO_VAL16 and job.oversubscribe > 0 then print(1) end"
+    assert not findings(job_submit(code), "unset-marker")
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("site.notify(job.name)", True),
+        ("local text = site.encode(job.name) site.send(text)", True),
+        (f'if not site.post("name=" .. job.name) then {REJECT} end', True),
+        ("pcall(site.notify, job.name)", True),
+        ('print(require("cjson").encode(job.name) or "")', True),
+        (f"if not site.knows(job.name) then {REJECT} end", False),
+        (f"local code = site.lookup(job.name) if code ~= 0 then {REJECT} end", False),
+        ("assert(site.knows(job.name))", False),
+        ("site.validate(job.name)", False),
+    ],
+)
+def test_a_module_call_is_a_check_only_if_it_can_stop_the_hook(code, expected):
+    script = job_submit(f'{code} os.execute("echo " .. job.name)', top='local site = require("site")')
+    assert_reported(findings(script, "shell-injection"), expected, "job_desc.name")
+
+
+@pytest.mark.parametrize(
+    ("function", "slurm", "words"),
+    [
+        ("get_status(command, job) print(command)", "26.11", "fit Slurm before 23.02"),
+        ('get_status(what) if what == "pools" then end', "26.11", "fit Slurm before 23.02"),
+        ("get_status(...) print(...)", "26.11", "before Slurm 23.02"),
+        ("get_status(user, group, ...) print(user)", "22.05", "one of the other arguments"),
+        ("setup(id, script) print(script)", "26.11", "`script` receives `uid`"),
+        ("job_process(jobid, script) print(jobid)", "26.11", "`jobid` receives `job_script`"),
+        ("get_status(command, job) print(command)", "22.05", ""),
+        ("get_status(user, group, ...) print(user, group, ...)", "26.11", ""),
+        ("get_status(...) print(select(3, ...))", "26.11", ""),
+        ("get_status(...)", "26.11", "no effect yet"),
+        ("data_in(jid, script_file, owner) print(jid, script_file, owner)", "26.11", ""),
+        ("setup(id, script)", "26.11", ""),
+    ],
+)
+def test_burst_buffer_parameters_under_other_names(function, slurm, words):
+    script = "burst_buffer", f"function slurm_bb_{function} return 0 end"
+    assert_reported(findings(script, "wrong-parameters", slurm=slurm), bool(words), words)

@@ -1,0 +1,85 @@
+"""Decides whether a Lua error may be the result of a gap: something that the workbench does not simulate."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+from workbench.slurm.declarations import Field
+from workbench.trace import events as ev
+from workbench.trace.model import Setup
+from workbench.util.problems import Problem, RuleId
+
+# Lua names the variable or field that had the wrong value, as in "a nil value (local 'output')".
+_NAMED_VALUE = re.compile(r"(local|global|upvalue|field) '(\w+)'")
+_MISSING_FILE = re.compile(r"(/[^\s:]+): No such file or directory")
+_MISSING_FILE_FIX = (
+    "Add the file to the project. If it is not under /etc/slurm, give its path under `machine.mounts` in a "
+    "scenario."
+)
+
+
+def is_certain_cause(gap: Problem, failure: ev.LuaFailure) -> bool:
+    """Return whether an error names something that is not simulated, or arose on the line that used it."""
+    is_named = any(text in failure.message for text in (f"module '{gap.subject}'", f"simulate {gap.subject}"))
+    place = failure.place
+    return is_named or (place is not None and (place.file, place.line) == (gap.file, gap.line))
+
+
+class Gaps:
+    """The missing commands, modules and functions that each call of a run has met."""
+
+    def __init__(self, setup: Setup, source: Callable[[str], bytes]) -> None:
+        self._source = source
+        self._is_generated = setup.scenario in setup.generated_files
+        # The key None is for the top-level code of the scripts. Each gap is kept once for each call.
+        self._by_call: dict[int | None, dict[str, Problem]] = defaultdict(dict)
+
+    def add(self, problem: Problem) -> None:
+        if problem.is_gap and (problem.call or problem.file):  # Otherwise it is about a scenario's command.
+            self._by_call[problem.call][problem.subject] = problem
+
+    def occurred_in(self, call: int) -> bool:
+        return call in self._by_call
+
+    def cause_of(
+        self, failure: ev.LuaFailure, call: int | None, params: Iterable[Field] = ()
+    ) -> Problem | None:
+        """Return the gap that may have caused an error, or None if it is the script's own."""
+        gaps = list(reversed(self._by_call.get(call, {}).values()))
+        if certain := next((gap for gap in gaps if is_certain_cause(gap, failure)), None):
+            return certain
+        named = _NAMED_VALUE.search(failure.message)
+        kind, name = named.groups() if named else ("", "")
+        if kind == "field" and any(field.name == name for param in params for field in param.fields):
+            return None  # The value came from Slurm.
+        if gaps:
+            return gaps[0]
+        # The top-level code may have stored the result of a failed `require` or command in a variable.
+        words = (
+            re.findall(r"\w+", self._line(failure.place.file, failure.place.line)) if failure.place else []
+        )
+        for gap in self._by_call.get(None, {}).values():
+            targets = re.search(r"([\w\s,]*)=(?!=)", self._line(gap.file, gap.line))
+            if targets and set(re.findall(r"\w+", targets[1])) & set(words) - {"local"}:
+                return gap
+        return self._missing_file(failure, name) if self._is_generated else None
+
+    def _line(self, file: str | None, line: int | None) -> str:
+        lines = self._source(file or "").splitlines()
+        return lines[line - 1].decode(errors="replace") if line and line <= len(lines) else ""
+
+    def _missing_file(self, failure: ev.LuaFailure, variable: str) -> Problem | None:
+        """A generated project lacks the site's files, so an error about one does not show a mistake."""
+        place = failure.place
+        if place is None:
+            return None
+        path = _MISSING_FILE.search(failure.message)
+        if variable and not path and "nil value" in failure.message:
+            lines = self._source(place.file).splitlines()[: place.line]
+            assignment = rf"\b{variable}\s*(?:,[\w\s,]*)?=(?!=)\s*(.*)"
+            values = re.findall(assignment, b"\n".join(lines).decode(errors="replace"))
+            path = re.match(r"((?:io\.open|loadfile)\s*\(.*\))", values[-1]) if values else None
+        if path is None:
+            return None
+        message = f"It needs a file that the project does not have (`{path[1]}`)."
+        return Problem(RuleId.NOT_MODELLED, message, place.file, place.line, _MISSING_FILE_FIX)

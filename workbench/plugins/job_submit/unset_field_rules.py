@@ -1,0 +1,127 @@
+"""Rules for job_submit scripts that wrongly conclude that the user did not give a value."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from workbench.findings.rules.unset_values import assigned_paths, threshold_branches
+from workbench.findings.source import syntax
+from workbench.findings.source.facts import Operation, PresenceTest, ScriptFacts
+from workbench.findings.source.values import number_of
+from workbench.plugins.job_submit.hooks import MODIFY, SUBMIT
+from workbench.slurm.constants import MEM_PER_CPU
+from workbench.util.problems import Problem, RuleId
+
+# `scontrol update` has no key for any of these fields.
+_NIL_IN_UPDATE = re.compile(
+    r"job_desc\.(script|argv|acctg_freq|batch_features|container|network|req_context|selinux_context"
+    r"|spank_job_env|environment\..+)"
+)
+_DOES_NOTHING = re.compile(r'(return( (nil|false|0|""|\{ \}|slurm \. SUCCESS))?( ;)?)?')
+_MEMORY = "job_desc.pn_min_memory"
+_LARGEST_REAL_MEMORY_MIB = 10_000_000
+
+
+def _distinguishes_updates(test: PresenceTest) -> bool:
+    """Return whether the function tests one of its parameters first, which may tell it about an update."""
+    function = [test.site.node, *syntax.ancestors(test.site.node)][-1]
+    names = map(syntax.text, syntax.named_children(function.child_by_field_name("parameters")))
+    end = syntax.enclosing_statement(test.site.node).child_by_field_name("condition") or test.site.node
+    earlier = (function.text or b"")[: end.end_byte - function.start_byte].decode(errors="replace")
+    return any(
+        re.search(rf"\b(if|elseif|not|and|or)[\s(]+{re.escape(name)}\b(?!\s*[.\[:])", earlier)
+        for name in list(names)[1:]
+        if "uid" not in name
+    )
+
+
+def _acts_on_nil(test: PresenceTest) -> bool:
+    """Return whether the script does something if the value is nil, other than to skip some code."""
+    node = test.site.node
+    is_comparison = node.type == "binary_expression" and node.children[1].type in ("==", "~=")
+    branches = syntax.branches(node)
+    if branches is None:
+        return test.true_if_nil or (
+            is_comparison and syntax.enclosing_statement(node).type != "function_call"
+        )
+    branch = branches.if_true if is_comparison and test.true_if_nil else branches.if_false
+    if branch and branch.type == "elseif_statement":
+        return False  # It goes on to another test.
+    return not _DOES_NOTHING.fullmatch(syntax.code(branch).removeprefix("else").strip())
+
+
+def fields_missing_in_update(script: ScriptFacts) -> Iterator[Problem]:
+    tests = [test for test in script.presence_tests if _NIL_IN_UPDATE.fullmatch(test.value.path)]
+    in_submission = {test.site for test in tests if test.hook == SUBMIT.name}
+    reported = set()
+    for test in tests:
+        place = (test.site.file, test.site.line)
+        if test.hook != MODIFY.name or test.value.has_default or place in reported:
+            continue
+        # A function that both hooks use may correctly skip its checks in an update.
+        if test.site in in_submission and (not _acts_on_nil(test) or _distinguishes_updates(test)):
+            continue
+        reported.add(place)
+        name = test.value.path.removeprefix("job_desc.")
+        message = (
+            f"In {MODIFY.name}, `job_desc.{name}` is always nil, because `scontrol` sends only the fields "
+            "that it changes. This test therefore gives the same result for every job."
+        )
+        in_record = any(field.name == name for field in script.hook(MODIFY.name).params[1].fields)
+        fix = f"Make this test only in {SUBMIT.name}" + f", or read `job_rec.{name}` in an update" * in_record
+        yield test.site.problem(RuleId.UNSET_MARKER, message, f"{fix}.")
+
+
+def _threshold(use: Operation) -> float | None:
+    return MEM_PER_CPU if use.other.library == "slurm.MEM_PER_CPU" else number_of(use.other)
+
+
+def _rejects(script: ScriptFacts, file: str, branch: Node | None) -> bool:
+    return any(
+        fact.site.is_inside(file, branch)
+        and fact.values
+        and fact.values[0].library.startswith(("slurm.E", "slurm.F"))
+        for fact in script.returns
+    )
+
+
+def memory_per_cpu_taken_for_unset(script: ScriptFacts) -> Iterator[Problem]:
+    """Find a threshold for `pn_min_memory` above which the script replaces the memory or rejects the job."""
+    uses = [use for use in script.operations if use.operand.path == _MEMORY]
+    reads = {access.key for access in script.accesses if not access.written}
+    removes_flag = any(use.operator in ("-", "%", "&", "~") for use in uses) or any(
+        call.name.startswith(("bit", "math.fmod")) and any(arg.path == _MEMORY for arg in call.args)
+        for call in script.calls
+    )
+    if removes_flag or reads & {"min_mem_per_cpu", "min_mem_per_node"}:
+        return
+    comparisons = [(use, _threshold(use)) for use in uses if use.operator in ("<", ">", "<=", ">=")]
+    tests_flag = any(threshold == MEM_PER_CPU for _, threshold in comparisons)
+    for use, threshold in comparisons:
+        branches = threshold_branches(use)
+        if (
+            not (branches and threshold)
+            or threshold > MEM_PER_CPU
+            or (tests_flag and threshold < MEM_PER_CPU)
+        ):
+            continue
+        large = branches.if_true
+        if re.search("per.cpu", syntax.code(large), re.IGNORECASE) and tests_flag:
+            continue  # The branch is meant for these jobs.
+        if any(
+            other.site.is_inside(use.site.file, large) for other in uses if other.operator in ("==", "~=")
+        ):
+            continue  # The branch goes on to tell the unset value from the flag.
+        if any("_mem" in path for path in assigned_paths(script, use.site.file, large)):
+            outcome = "The script overwrites the memory that the user requested."
+        elif threshold >= _LARGEST_REAL_MEMORY_MIB and _rejects(script, use.site.file, large):
+            outcome = "The script rejects such a job, although it specifies its memory."
+        else:
+            continue
+        message = (
+            f"With `--mem-per-cpu`, `{_MEMORY}` is the size plus `slurm.MEM_PER_CPU` (2^63), so this test "
+            f"cannot tell it from a job that gives no memory. {outcome}"
+        )
+        fix = "Test `min_mem_per_node` and `min_mem_per_cpu` instead. Both are nil if no memory was given."
+        yield use.site.problem(RuleId.UNSET_MARKER, message, fix)

@@ -1,0 +1,80 @@
+"""Recognises the templates from which a build or a configuration management tool creates a site's files."""
+
+import re
+from collections.abc import Container, Iterator
+from typing import NamedTuple
+
+from workbench.util.lua_text import STRING_OR_COMMENT
+from workbench.util.problems import BadInput, Problem, RuleId
+from workbench.util.text import decode_text_file
+
+
+class _Language(NamedTuple):
+    name: str
+    tag: re.Pattern[str]  # The start of a tag.
+    render_with: str
+
+
+_JINJA = _Language("a Jinja", re.compile(r"\{[{%]|\{#(?=\s|.*#\})"), "Ansible's `template` module")
+_LANGUAGES = {
+    ".j2": _JINJA,
+    ".jinja": _JINJA,
+    ".jinja2": _JINJA,
+    ".erb": _Language("an ERB", re.compile("<%"), "`erb`"),
+    ".epp": _Language("an EPP", re.compile("<%"), "`puppet epp render`"),
+}
+# A file with one of these suffixes is installed without the suffix.
+TEMPLATE_SUFFIXES = (".in", ".example", *_LANGUAGES)
+
+
+def installed_name(file: str) -> str:
+    """Return a file's name without the suffix of a template."""
+    return file.rpartition(".")[0] if file.endswith(TEMPLATE_SUFFIXES) else file
+
+
+def file_or_template(name: str, files: Container[str]) -> str | None:
+    """Return the file with this name, or else a template for it in the same folder."""
+    return next((name + suffix for suffix in ("", *TEMPLATE_SUFFIXES) if name + suffix in files), None)
+
+
+class _Tag(NamedTuple):
+    language: _Language
+    line: int
+    is_in_string: bool
+
+
+def _tags(file: str, source: bytes) -> Iterator[_Tag]:
+    """Yield the template tags of a Lua script, except for those in comments."""
+    language = _LANGUAGES.get(f".{file.rpartition('.')[2]}")
+    if language is None:
+        return
+    text = decode_text_file(source)
+    line, counted_to = 1, 0
+    for found in re.finditer(f"{STRING_OR_COMMENT.pattern}|(?P<tag>{language.tag.pattern})", text, re.DOTALL):
+        if not found[0].startswith("--") and (found["tag"] or language.tag.search(found[0])):
+            line, counted_to = line + text.count("\n", counted_to, found.start()), found.start()
+            yield _Tag(language, line, is_in_string=not found["tag"])
+
+
+def _render_fix(language: _Language) -> str:
+    return f"Render it, for example with {language.render_with}, and open the result."
+
+
+def check_is_rendered(file: str, source: bytes) -> None:
+    """Raise BadInput if a script has a tag in its code. Lua would read `{{ x }}` as a nested table."""
+    if tag := next((tag for tag in _tags(file, source) if not tag.is_in_string), None):
+        message = f"This script is {tag.language.name} template, so it needs to be rendered first."
+        raise BadInput(message, file, tag.line, _render_fix(tag.language))
+
+
+def tags_in_strings(file: str, source: bytes) -> list[Problem]:
+    """Return a warning for a script that can run as it is, but has template tags in its strings."""
+    tags = list(_tags(file, source))
+    if not tags:
+        return []
+    language, line, _ = tags[0]
+    message = (
+        f"This script is {language.name} template that has not been rendered. Its strings still contain the "
+        "tags, so results that depend on them are wrong."
+    )
+    return [Problem(RuleId.NOT_MODELLED, message, file, line, _render_fix(language), "warning")]
