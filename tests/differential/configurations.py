@@ -25,9 +25,7 @@ _NODE = {
     "Features": "intel,avx512,ib;intel,ib;amd,ib;amd;intel,skylake;",
     "Weight": ";;;10",
 }
-_GRES = (
-    "gpu:a100:4;gpu:a100:4;gpu:a100:2;gpu:v100:8;gpu:4;gpu:1;gpu:a100:2,gpu:v100:2;gpu:a100:4,fpga:2"
-)
+_GRES = "gpu:a100:4;gpu:a100:4;gpu:a100:2;gpu:v100:8;gpu:4;gpu:1;gpu:a100:2,gpu:v100:2;gpu:a100:4,fpga:2"
 _PARTITION_NODES = {
     "batch": "c[1-4],g[1-2];c[1-4],g[1-2];c[1-4]",
     "debug": "c[1-2];c[1-2];c1;c4,g1",

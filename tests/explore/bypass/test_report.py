@@ -16,7 +16,15 @@ from workbench.trace.file import read_trace
 
 
 @pytest.mark.parametrize(
-    "name", ["gpus-with-srun", "memory-caps", "update-time", "update-capped-time", "fair-gpus-accepted"]
+    "name",
+    [
+        "gpus-with-srun",
+        "memory-caps",
+        "update-time",
+        "update-capped-time",
+        "update-to-a-list",
+        "fair-gpus-accepted",
+    ],
 )
 def test_the_saved_scenario_fails_until_the_script_is_fixed(name, tmp_path):
     buggy, fixed = TWINS[name].files(), TWINS[name].files(fixed=True)

@@ -167,6 +167,24 @@ TWINS = {
     "update-memory": _update("sbatch --mem=12G job.sh", *[f"if memory(job) > 8192 {REJECT}"] * 2),
     "update-nodes": _update("sbatch -N3 job.sh", *[f"if nodes(job) > 2 {REJECT}"] * 2),
     "update-tasks": _update("sbatch -n4 job.sh", *[f"if tasks(job) > 2 {REJECT}"] * 2),
+    "update-to-a-list": Policy(
+        "partition-list",
+        "sbatch --hold job.sh; scontrol update JobId=1 Partition=big",
+        "",
+        f'if «job.partition == "big"¦uses(job.partition, "big")» {REJECT}',
+    ),
+    "update-memory-per-cpu": Policy(
+        "memory",
+        "sbatch --hold job.sh; scontrol update JobId=1 MinMemoryNode=12000",
+        "",
+        f"if {_MEMORY} > 8192 {REJECT}",
+    ),
+    "list-is-not-moved": Policy(
+        "partition-list",
+        "sbatch -t 90 job.sh",
+        f'if «(job.partition or "main") == "main"¦uses(job.partition, "main")» '
+        f' and {_LONG} then job.partition = "big" end',
+    ),
     "fair-gpus-rejected": Policy(
         "gpus", "sbatch -p big -G1 job.sh", f'if uses(job.partition, "big") and {_GPUS} == 0 {REJECT}'
     ),

@@ -67,10 +67,14 @@ def test_a_policy_bypass_is_listed_and_opens_in_the_debugger(explorer):
     for send_click in (QTest.mouseClick, QTest.mouseDClick):
         send_click(panel.tree.viewport(), LEFT, pos=QPoint(80, place.center().y()))
     session = user.workspace.session
-    user.wait(lambda: session.pause and session.frame)
+    user.wait(lambda: "`sbatch --gpus=1 job.sh` was accepted" in user.notices and session.frame)
     assert session.frame.place.line == user.line_of("tres_per_node")
     user.press("F5")
-    user.wait(lambda: any("--gpus=1" in item.started.line for item in user.workspace.recording.index.commands.values()))
+    user.wait(
+        lambda: any(
+            "--gpus=1" in item.started.line for item in user.workspace.recording.index.commands.values()
+        )
+    )
 
 
 def test_a_pass_says_what_was_covered(explorer):

@@ -40,7 +40,7 @@ class Review(Struct, frozen=True):
 
 
 class Outcome(Struct, frozen=True):
-    """The result of some commands. The first of them submits a job, and the others change that job."""
+    """The result of some commands. The first of them submits or updates a job, and the others update it."""
 
     accepted: bool = False  # Every command succeeded.
     job: JobSummary | None = None  # A job that Slurm rejected because no node fits it also has a record.
@@ -73,6 +73,7 @@ class Probe(Struct, frozen=True):
     lines: tuple[str, ...]
     with_scripts: bool = True  # If false, job_submit and cli_filter run only in the earlier steps.
     partition: str = ""  # The preferred partition for `summarise_job`.
+    job: int = 0  # The job to describe if no command submits one, and no script reviews an update.
 
 
 class ProbeRunner(Supervisor[Outcome]):
@@ -128,7 +129,8 @@ class _CommandWatcher(RunReporter):
         self._started: dict[int, ev.CommandStarted] = {}
         self._ended: dict[int, ev.CommandEnded] = {}
         self._job: int | None = None
-        self._hooks: dict[int, str] = {}
+        self._updated_job: int | None = None
+        self._calls: dict[int, ev.CallStarted] = {}
         self._failed_calls: set[int] = set()
         self._reviews: list[ev.RequestReviewed] = []
 
@@ -164,8 +166,9 @@ class _CommandWatcher(RunReporter):
                 self._job = self._job or event.job
             case ev.RequestReviewed() if event.command in self._started:
                 self._reviews.append(event)
+                self._updated_job = self._calls[event.call].job or self._updated_job
             case ev.CallStarted():
-                self._hooks[event.call] = event.hook
+                self._calls[event.call] = event
             case ev.CallEnded() if event.failure:
                 self._failed_calls.add(event.call)
 
@@ -177,7 +180,8 @@ class _CommandWatcher(RunReporter):
     def _describe(self) -> Outcome:
         simulation = self._simulation
         controller, first = simulation.cluster.controller, self._started[min(self._started)]
-        job, user = controller.jobs.get(self._job or 0), simulation.operator.find_user(first.user)
+        job = controller.jobs.get(self._job or self._updated_job or self._probe.job)
+        user = simulation.operator.find_user(first.user)
         program, *arguments = shlex.split(first.line)
         process = Process(
             CONTROLLER_HOST, user, Log(simulation.sim, CONTROLLER_HOST, program), cwd=PROJECT_ROOT
@@ -186,7 +190,7 @@ class _CommandWatcher(RunReporter):
         has_failed = any(ended.status for ended in self._ended.values())
         reviews = (
             Review(
-                self._hooks.get(review.call, ""),
+                self._calls[review.call].hook,
                 review.accepted,
                 review.place,
                 tuple(field for field in review.fields if field.got != field.left),

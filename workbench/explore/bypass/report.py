@@ -133,14 +133,20 @@ def _explanation(
                 text, submission.command.started.time_us, submission.command.started.step, None, decisive
             )
         call = submission.calls[-1]
-        return ExplanationLine(text, call.started.time_us, call.started.step, call.id, decisive)
+        # The step after the start of a call is the first line of the hook.
+        return ExplanationLine(text, call.started.time_us, call.started.step + 1, call.id, decisive)
 
     where = f" at {bypass.place.file}:{bypass.place.line}" if bypass.place else ""
     if bypass.verdict == "accepted":
         return [line(bypass.commands[0], "was rejected", True), line(original.run, "was accepted")]
+    is_update = bypass.commands[0].startswith("scontrol")
     updates = [command for command in bypass.commands[1:2] if command in latest]
     return [
-        line(bypass.commands[0], f"was accepted as job {bypass.job}", not updates),
+        line(
+            bypass.commands[0],
+            "was accepted" if is_update else f"was accepted as job {bypass.job}",
+            not updates,
+        ),
         *(line(command, "was accepted", True) for command in updates),
         line(original.run, f"was {bypass.verdict}{where}"),
     ]

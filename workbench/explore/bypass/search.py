@@ -5,10 +5,12 @@ import shlex
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
+from msgspec import structs
+
 from workbench.engine.loading.plan import RunPlan
 from workbench.explore.bypass.job_summary import JobSummary
 from workbench.explore.bypass.probe import Outcome, Probe, ProbeRunner, Review
-from workbench.explore.bypass.spellings import Spelling, respell, spellings, updates
+from workbench.explore.bypass.spellings import Spelling, respell, spellings, update_spellings, updates
 from workbench.explore.bypass.submit_command import SubmitCommand
 from workbench.explore.pool import ExploreStopped
 from workbench.explore.result import BypassCoverage
@@ -84,11 +86,16 @@ class BypassSearch:
                 yield from self._try_spellings(request)
                 yield from self._try_single_partitions(request)
                 yield from self._try_updates(request)
+            for position, step in enumerate(self._plan.scenario.steps):
+                if isinstance(step, CommandStep) and re.match(r"scontrol\s+update\s+(?i:job)", step.run):
+                    yield from self._respell_rejected_update(position, step)
 
-    def _run(self, position: int, *lines: str, with_scripts: bool = True, partition: str = "") -> Outcome:
+    def _run(
+        self, position: int, *lines: str, with_scripts: bool = True, partition: str = "", job: int = 0
+    ) -> Outcome:
         if self._should_stop():
             raise ExploreStopped
-        return self._runner.run(Probe(position, lines, with_scripts, partition))
+        return self._runner.run(Probe(position, lines, with_scripts, partition, job))
 
     def _run_for(self, request: _Request, *lines: str, with_scripts: bool = True) -> Outcome:
         partition = (request.wanted.usable_partitions or request.wanted.partitions)[0]
@@ -200,6 +207,33 @@ class BypassSearch:
             if updated.accepted and updated.job and update.setting not in updated.job.differences(wanted):
                 yield from self._check_job(request, "update", lines, updated)
 
+    def _respell_rejected_update(self, position: int, step: CommandStep) -> Iterator[Bypass]:
+        """Try other spellings of a scenario's own `scontrol update` that the script rejects."""
+        outcome = self._run(position, step.run)
+        if not (outcome.rejection and (before := outcome.job)):
+            return
+        unfiltered = self._run(position, step.run, with_scripts=False, job=before.id)
+        if not (unfiltered.accepted and (wanted := unfiltered.job)):
+            return
+        self._coverage.requests += 1
+        release, rejection = self._plan.setup.release, outcome.rejection
+        for kind, assignment in update_spellings(
+            wanted, before.differences(wanted), outcome.partitions, release
+        ):
+            line = f"scontrol update JobId={before.id} {shlex.quote(assignment)}"
+            if kind in self._kinds and line != step.run:
+                self._coverage.equivalents += 1
+                other = self._run(position, line, partition=wanted.partitions[0])
+                if (
+                    other.accepted
+                    and other.job
+                    and not other.job.differences(wanted)
+                    and _can_start(other.job, wanted)
+                ):
+                    yield Bypass(
+                        position, kind, "rejected", (line,), before.id, rejection.hook, rejection.place
+                    )
+
     def _check_job(
         self, request: _Request, kind: EquivalenceName, lines: tuple[str, ...], other: Outcome
     ) -> Iterator[Bypass]:
@@ -215,7 +249,8 @@ class BypassSearch:
         if not (rejection or regained) or not _can_start(job, wanted):
             return
         # An option that only replaces the script's default is no bypass, so `regained` is made explicit.
-        line = respell(request.command, job, differences | regained - _typed_settings(request)).line
+        described = job if "partition" in differences else structs.replace(job, partitions=wanted.partitions)
+        line = respell(request.command, described, differences | regained).line
         unfiltered = self._run_for(request, line, with_scripts=False).job
         if unfiltered is None or job.differences(unfiltered):
             return

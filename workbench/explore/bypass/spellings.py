@@ -178,16 +178,40 @@ def updates(
     for name, key in _UPDATE_KEYS.items():
         if command.has_any(name) and job.options[name] is not None:
             yield from each(name, [{name: 1 if name == "time" else None}], {key: job.options[name]})
-    if job.memory_mb:
-        values: dict[str, object] = {"MinMemoryNode": job.memory_mb}
-        if job.memory_mb % job.cpus_per_node == 0:
-            values["MinMemoryCPU"] = job.memory_mb // job.cpus_per_node
-        yield from each("memory", [{**dict.fromkeys(_MEMORY_OPTIONS), "mem": "100M"}], values)
-    if "gres" in (by_option := _gpu_options(command, job)):
-        total = f"{gres_prefix(release)}gpu:{by_option['gpus']['gpus']}"
-        no_gpus = {**_without_gpus(command), "mem-per-gpu": None, "cpus-per-gpu": None}
-        yield from each("gpus", [no_gpus], {"Gres": by_option["gres"]["gres"], "TresPerJob": total})
+    yield from each("memory", [{**dict.fromkeys(_MEMORY_OPTIONS), "mem": "100M"}], _memory_keys(job))
+    no_gpus = {**_without_gpus(command), "mem-per-gpu": None, "cpus-per-gpu": None}
+    yield from each("gpus", [no_gpus], _gpu_keys(command, job, release))
     if job.nodes > 1:
         yield from each("nodes", [{"nodes": 1}], {"NumNodes": job.nodes})
     if job.tasks > job.nodes:
         yield from each("tasks", [{"ntasks": job.nodes, "ntasks-per-node": None}], {"NumTasks": job.tasks})
+
+
+def update_spellings(
+    job: JobSummary, settings: set[str], partitions: Iterable[str], release: Release
+) -> Iterator[tuple[EquivalenceName, str]]:
+    """Yield the assignments of `scontrol update` that give one of these settings the value that `job` has."""
+    if "partition" in settings:
+        for changes in _partition_lists(job, partitions):
+            yield "partition-list", f"Partition={changes['partition']}"
+    if "memory" in settings:
+        yield from (("memory", f"{key}={value}") for key, value in _memory_keys(job).items())
+    if "gpus" in settings:
+        keys = _gpu_keys(SubmitCommand("sbatch", {}, ()), job, release)
+        yield from (("gpus", f"{key}={value}") for key, value in keys.items())
+
+
+def _memory_keys(job: JobSummary) -> dict[str, object]:
+    divisors = {"MinMemoryNode": 1, "MinMemoryCPU": job.cpus_per_node}
+    return {
+        key: job.memory_mb // divisor
+        for key, divisor in divisors.items()
+        if job.memory_mb and divisor and job.memory_mb % divisor == 0
+    }
+
+
+def _gpu_keys(command: SubmitCommand, job: JobSummary, release: Release) -> dict[str, object]:
+    if "gres" not in (by_option := _gpu_options(command, job)):
+        return {}
+    total = f"{gres_prefix(release)}gpu:{by_option['gpus']['gpus']}"
+    return {"Gres": by_option["gres"]["gres"], "TresPerJob": total}

@@ -10,7 +10,7 @@ from workbench.commands.invocation import CommandExit, CommandInvocation
 from workbench.commands.parsing.command_line import FlagSet
 from workbench.commands.submit import batch_script
 from workbench.commands.submit.components import SEPARATOR
-from workbench.commands.submit.option_definitions import options_of
+from workbench.commands.submit.option_definitions import COMMAND_LETTERS, options_of
 from workbench.project.settings import PROJECT_ROOT
 
 # By long name. An option that takes no value has "". In a set of changes, None removes the option.
@@ -48,6 +48,8 @@ def parse_submit_command(command: CommandInvocation, files: Mapping[str, bytes])
     A command line cannot remove the option of a #SBATCH line. If the script has such lines, the first form
     has their options on the command line, and runs the script with --wrap. The last form is as typed.
     """
+    if command.name not in COMMAND_LETTERS:
+        return []
     flags = FlagSet(options_of(command.name, command.release), "")
 
     def split(words: list[str]) -> tuple[dict[str, str], list[str]]:
