@@ -8,7 +8,7 @@ from workbench.host.fs.disk import Disk
 from workbench.host.fs.file_system import FileSystem
 from workbench.host.fs.image import build_image, save_project_file
 from workbench.host.process import Process
-from workbench.host.users import UserDatabase, home_of
+from workbench.host.users import LOGIN_SHELL, UserDatabase, home_of
 from workbench.project.scenario.scenario import Scenario
 from workbench.project.settings import User
 from workbench.sim import EPOCH, Sim
@@ -74,7 +74,7 @@ class Machines:
             "HOSTNAME": process.host,
             "LOGNAME": user.name,
             "PATH": PATH,
-            "SHELL": "/bin/bash",
+            "SHELL": LOGIN_SHELL,
             "USER": user.name,
         }
         return defaults | self.settings.environment | process.env

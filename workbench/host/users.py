@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from workbench.project.settings import User
 
+LOGIN_SHELL = "/bin/bash"
 _DEFAULT_USERS = (User("root", 0, 0), User("alice", 1000, 1000), User("bob", 1001, 1001))
 _FIRST_FREE_GID = 5000
 _NOBODY = 65534
@@ -66,7 +67,7 @@ class UserDatabase:
         return [user.name for user in self.by_name.values() if group in user.groups]
 
     def passwd_line(self, user: User) -> str:
-        return f"{user.name}:x:{user.uid}:{user.gid}:{user.name}:{home_of(user)}:/bin/bash\n"
+        return f"{user.name}:x:{user.uid}:{user.gid}:{user.name}:{home_of(user)}:{LOGIN_SHELL}\n"
 
     def group_line(self, group: str) -> str:
         return f"{group}:x:{self.gids[group]}:{','.join(self.members(group))}\n"

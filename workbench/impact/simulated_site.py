@@ -12,10 +12,9 @@ from workbench.cluster.model.job import Job
 from workbench.cluster.model.node import Partition
 from workbench.cluster.model.request import JobRequest, Reservation, SlurmError
 from workbench.cluster.slurmctld import admission
-from workbench.cluster.slurmctld.accounting.partition_access import with_qos_exemptions
 from workbench.cluster.slurmctld.accounting.start_limits import veto_after_selection
-from workbench.cluster.slurmctld.partition_checks import partition_limit_reason
 from workbench.cluster.slurmctld.scheduling.feasibility import find_obstacle
+from workbench.cluster.slurmctld.scheduling.partition_fit import exceeded_limit
 from workbench.commands.catalog import COMMANDS
 from workbench.commands.invocation import CommandExit, CommandInvocation
 from workbench.commands.output.record_values import time_limit
@@ -217,8 +216,7 @@ class SimulatedSite:
     def _exceeded_limit(self, job: Job, partition: Partition) -> str:
         """Return why a job can never start in a partition, as a clause, or "" if it can."""
         controller = self._controller
-        relaxed = with_qos_exemptions(controller, partition, job.request)
-        if reason := partition_limit_reason(controller, job.requirements, job.time_limit, relaxed):
+        if reason := exceeded_limit(controller, job, partition, job.time_limit):
             return f"of the pending reason {reason.value} in partition {partition.name}"
         veto = veto_after_selection(controller, job, partition, ())
         return veto.cause.text if veto else ""

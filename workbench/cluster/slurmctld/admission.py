@@ -16,7 +16,7 @@ from workbench.cluster.slurmctld.job_arrays import parse_array
 from workbench.cluster.slurmctld.memory_limits import memory_is_given, requested_memory
 from workbench.cluster.slurmctld.priority import next_priority
 from workbench.cluster.slurmctld.request_checks import checked_licenses
-from workbench.cluster.slurmctld.requirements import listed_nodes, named_nodes, requirements_of
+from workbench.cluster.slurmctld.requirements import base_requirements, listed_nodes, named_nodes, requirements_of
 from workbench.cluster.slurmctld.scheduling import dependencies, scheduler
 from workbench.cluster.slurmctld.scheduling.eligibility import waiting_reason
 from workbench.cluster.slurmctld.scheduling.feasibility import (
@@ -179,14 +179,14 @@ def _check_request(
         raise SlurmError("ESLURM_INVALID_NODE_NAME")
     field_checks.check_node_counts(request)
     field_checks.normalise_fields(controller, request)
-    needs = requirements_of(request, conf, partitions[0].conf, nodes)
+    needs = base_requirements(request, conf, partitions[0].conf, nodes)
     field_checks.store_cpus_per_task(request, needs.cpus_per_task)
     return needs, licenses
 
 
 def _check_memory_limit(controller: Controller, request: JobRequest, partitions: list[Partition]) -> None:
     enforced = partition_checks.enforcement(controller.conf)
-    if enforced == "no" or not memory_is_given(request):
+    if enforced == "no" or not memory_is_given(request) or request.min_mem_per_cpu == 0:
         return
     # The GRES and the excluded nodes are checked later, and do not affect the memory limit.
     plain = replace(

@@ -179,6 +179,9 @@ def normalise_fields(controller: Controller, request: JobRequest) -> None:
     if conf.get("AllowSpecResourcesUsage").lower() not in ("yes", "true", "1"):
         request.set("core_spec", None)
         request.set("thread_spec", None)
+    one_task_per_core = "cr_one_task_per_core" in conf.options("SelectTypeParameters")
+    if one_task_per_core and request.number("ntasks_per_core") is None:
+        request.set("ntasks_per_core", 1)
     longest_wait = max_switch_wait(conf)
     wait = request.number("wait4switch")
     wait = longest_wait if wait is None else min(wait, longest_wait)

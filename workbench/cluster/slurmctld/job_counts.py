@@ -3,7 +3,7 @@
 from workbench.cluster.model.job import Job, TresAmounts
 from workbench.cluster.model.node import Partition
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.cluster.slurmctld.memory_limits import memory_is_given
+from workbench.cluster.slurmctld.memory_limits import memory_is_given, requested_memory
 from workbench.slurm.job_flags import JobFlag
 from workbench.slurm.releases import Behaviour
 
@@ -35,12 +35,13 @@ def node_range(controller: Controller, job: Job) -> tuple[int, int]:
         return max(minimum, tasks // request.ntasks_per_node), maximum
     partition = controller.partitions.get(job.current_partition)
     # There cannot be more nodes than tasks, so most jobs do not need this search for the largest node.
-    nodes = controller.nodes.members(partition.mask) if partition and tasks > minimum else ()
+    nodes = list(controller.nodes.members(partition.mask if partition and tasks > minimum else 0))
     node_cpus = max((node.conf.cpus for node in nodes), default=1)
     if cpus_per_task > 1:
         return max(minimum, tasks // max(1, node_cpus // cpus_per_task)), maximum
     if tasks_per_core := request.number("ntasks_per_core"):
-        return max(minimum, -(-tasks // (tasks_per_core * node_cpus))), maximum
+        cores = max((node.conf.sockets * node.conf.cores_per_socket for node in nodes), default=1)
+        return max(minimum, -(-tasks // (tasks_per_core * cores))), maximum
     estimate = max(minimum, -(-tasks // node_cpus))
     has_range = controller.release.has(Behaviour.PENDING_JOB_SHOWS_NODE_RANGE)
     return estimate, max(estimate, maximum) if has_range else maximum
@@ -74,9 +75,9 @@ def requested_amounts(controller: Controller, job: Job) -> TresAmounts:
     cpus = needs.min_cpus if request.min_cpus is None else request.min_cpus
     partition = controller.partitions.get(job.partitions[0])
     if (gres_memory := sum(gres.memory * gres.total for gres in needs.gres)) and not memory_is_given(request):
-        memory = gres_memory
-    elif needs.memory_per_node is None:
-        memory = (request.min_mem_per_cpu or needs.memory_per_cpu) * cpus
-    else:
-        memory = total_memory(controller, partition, needs.memory_per_node, nodes)
+        return TresAmounts(cpus, gres_memory, nodes)
+    per_node, per_cpu = needs.memory_per_node, request.min_mem_per_cpu or needs.memory_per_cpu
+    if partition and not memory_is_given(request):  # The default of the first partition counts.
+        per_node, per_cpu = requested_memory(request, controller.conf, partition.conf)
+    memory = per_cpu * cpus if per_node is None else total_memory(controller, partition, per_node, nodes)
     return TresAmounts(cpus, memory, nodes)

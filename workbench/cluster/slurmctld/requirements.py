@@ -26,11 +26,24 @@ from workbench.slurm.job_flags import JobFlag
 from workbench.slurm.releases import Behaviour
 from workbench.util.text import split_commas
 
+# The keys of a partition that change what a job needs.
+PARTITION_KEYS = (
+    "defcpupergpu", "defmempercpu", "defmempergpu", "defmempernode", "maxmempercpu", "maxmempernode",
+    "oversubscribe", "selecttypeparameters",
+)  # fmt: skip
+
 
 def requirements_of(
     request: JobRequest, conf: SlurmConf, partition: PartitionConf, nodes: NodeTable
 ) -> ResourceRequirements:
     """Return what the job needs in the partition. Raises SlurmError for an unknown node or GRES."""
+    return apply_memory_limit(base_requirements(request, conf, partition, nodes), conf, partition, nodes)
+
+
+def base_requirements(
+    request: JobRequest, conf: SlurmConf, partition: PartitionConf, nodes: NodeTable
+) -> ResourceRequirements:
+    """Return what the job needs before MaxMemPerCPU and MaxMemPerNode are applied."""
     required, allowed = listed_nodes(request, nodes)
     tasks, per_node = request.num_tasks or None, request.ntasks_per_node or None
     per_task, overcommit = request.cpus_per_task or 1, bool(request.number("overcommit"))
@@ -43,7 +56,7 @@ def requirements_of(
     selection = partition.values.get("selecttypeparameters") or conf.get(
         "SelectTypeParameters", "Core_Memory"
     )
-    needs = ResourceRequirements(
+    return ResourceRequirements(
         min_nodes=min_nodes,
         max_nodes=request.max_nodes or default_max_nodes,
         prefers_max_nodes=(bool(request.max_nodes) or spreads)
@@ -71,7 +84,6 @@ def requirements_of(
         features=feature_nodes(request.features, nodes),
         arbitrary_tasks=Counter(expand(request.req_nodes or "")) if is_arbitrary(request) else {},
     )
-    return apply_memory_limit(needs, conf, partition, nodes)
 
 
 def min_cpus_per_node(request: JobRequest) -> int:

@@ -205,8 +205,8 @@ def _sharing(controller: Controller, job: Job) -> str:
 
 def _request_lines(controller: Controller, job: Job) -> list[str]:
     request, needs, other = job.request, job.requirements, job.request.other
-    if request.text("mem_per_tres"):
-        memory_kind, memory = "TRES", next((gres.memory for gres in needs.gres if gres.memory), 0)
+    if per_tres := re.search("[0-9]+$", request.text("mem_per_tres") or ""):
+        memory_kind, memory = "TRES", int(per_tres[0])
     elif needs.memory_per_node is None:
         memory_kind, memory = "CPU", needs.memory_per_cpu
     else:

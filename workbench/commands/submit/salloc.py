@@ -16,6 +16,8 @@ from workbench.commands.submit.option_definitions import options_of
 from workbench.commands.submit.parsed_options import BAD_OPTION_STATUS, ParsedOptions, open_options
 from workbench.commands.submit.request_builder import verify_options
 from workbench.commands.submit.submit_environment import allocation_variables, option_variables
+from workbench.host.users import LOGIN_SHELL
+from workbench.slurm.releases import Behaviour
 from workbench.slurm.states import JobState
 
 FLAGS = FlagSet(options_of("salloc"), "[OPTIONS...] [COMMAND [ARGUMENTS...]]", BAD_OPTION_STATUS)
@@ -80,8 +82,8 @@ def _read_components(
         request = interactive.allocation_request(
             command, options, size, "no-shell" if no_shell else "interactive"
         )
-        if not options.argv and not no_shell:
-            request.argv = (command.environment.get("SHELL", "/bin/sh"),)
+        if not options.argv and not no_shell and command.release.has(Behaviour.ARGV_HAS_WHOLE_COMMAND):
+            request.argv = _default_command(command)
         requests.append(request)
         option_values.append(dict(options.values))
         if is_last:
@@ -90,6 +92,15 @@ def _read_components(
         options.start_component()
         options.store("chdir", command.process.cwd)
         options.store("job-name", request.name)
+
+
+def _default_command(command: CommandInvocation) -> tuple[str, ...]:
+    """Return what salloc runs if it is given no command. The shell is that of /etc/passwd, not $SHELL."""
+    conf = command.controller.conf
+    if "use_interactive_step" not in conf.options("LaunchParameters"):
+        return (LOGIN_SHELL,)
+    step_options = conf.get("InteractiveStepOptions", "--interactive --preserve-env --pty $SHELL")
+    return "/bin/sh", "-c", f"srun {step_options}"
 
 
 def _working_directory(command: CommandInvocation, folder: str | None) -> str:

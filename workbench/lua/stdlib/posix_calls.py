@@ -13,7 +13,7 @@ from workbench.host.shell.syntax import WordPart
 from workbench.host.strftime import strftime
 from workbench.host.stub_suggestions import report_not_modelled
 from workbench.host.text import encode
-from workbench.host.users import home_of
+from workbench.host.users import LOGIN_SHELL, home_of
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import IoCalls, c_string
 from workbench.sim import EPOCH, SECOND
@@ -93,7 +93,7 @@ class PosixCalls:
         user = self._context.machines.find_user(c_string(key) if isinstance(key, bytes) else key)
         if user is None or (isinstance(key, bytes) and user.name != c_string(key)):
             return None
-        texts = {"pw_name": user.name, "pw_passwd": "x", "pw_gecos": user.name, "pw_shell": "/bin/bash"}
+        texts = {"pw_name": user.name, "pw_passwd": "x", "pw_gecos": user.name, "pw_shell": LOGIN_SHELL}
         return {**texts, "pw_uid": user.uid, "pw_gid": user.gid, "pw_dir": home_of(user)}
 
     def group(self, key: bytes | int) -> dict[str, object] | None:

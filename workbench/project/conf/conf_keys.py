@@ -61,6 +61,7 @@ _UNMODELLED_IN_PARTITION = {
     "exclusiveuser": "jobs of different users may share a node",
     "lln": "the least loaded nodes are not preferred",
     "maxcpuspernode": "a job may use all CPUs of a node",
+    "maxcpuspersocket": "a job may use all CPUs of a socket",
     "prioritytier": _SIMPLE_PRIORITY,
     "oversubscribe": "no CPU is shared between jobs",
     "preemptmode": "no job is preempted",
@@ -80,6 +81,10 @@ MODELLED_ITEMS = {
     "schedulerparameters": _keys(
         "disable_job_shrink kill_invalid_depend whole_hetjob nohold_on_prolog_fail requeue_delay "
         "max_array_tasks max_script_size"
+    ),
+    "selecttypeparameters": _keys(
+        "cr_core cr_core_memory cr_cpu cr_cpu_memory cr_memory cr_one_task_per_core "
+        "cr_core_default_dist_block"
     ),
 }
 _NODE_KEYS = (

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from workbench.engine.loading.plan import RunPlan, read_conf
 from workbench.host.fs.image import build_image, project_key
 from workbench.host.machines import PATH
-from workbench.host.users import UserDatabase, home_of
+from workbench.host.users import LOGIN_SHELL, UserDatabase, home_of
 from workbench.project.scenario.machine import CommandStub
 from workbench.project.scenario.scenario import CopyStep, Scenario
 from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT, User
@@ -128,7 +128,7 @@ def _environment(user: User, scenario: Scenario, installation: SlurmInstallation
         "HOSTNAME": CONTROLLER_HOST,
         "LOGNAME": user.name,
         "PATH": PATH,
-        "SHELL": "/bin/bash",
+        "SHELL": LOGIN_SHELL,
         "USER": user.name,
         **scenario.machine.environment,
         **library_environment(installation),

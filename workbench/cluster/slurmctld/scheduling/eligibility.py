@@ -4,10 +4,9 @@ from workbench.cluster.model.job import Job
 from workbench.cluster.model.node import Partition
 from workbench.cluster.plugin_api.controller_plugin import Veto
 from workbench.cluster.slurmctld import lifecycle
-from workbench.cluster.slurmctld.accounting.partition_access import with_qos_exemptions
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.cluster.slurmctld.partition_checks import partition_limit_reason
 from workbench.cluster.slurmctld.scheduling import dependencies
+from workbench.cluster.slurmctld.scheduling.partition_fit import exceeded_limit
 from workbench.slurm.constants import INFINITE
 from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import Cause
@@ -29,8 +28,7 @@ def usable_partitions(controller: Controller, job: Job) -> tuple[list[Partition]
     reason = None
     for name in job.partitions:
         if partition := controller.partitions.get(name):
-            limited = with_qos_exemptions(controller, partition, job.request)
-            if limit := partition_limit_reason(controller, job.requirements, minutes, limited):
+            if limit := exceeded_limit(controller, job, partition, minutes):
                 reason = reason or limit
             else:
                 usable.append(partition)

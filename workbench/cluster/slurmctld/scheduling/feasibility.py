@@ -10,16 +10,22 @@ from workbench.cluster.slurmctld.accounting.partition_access import with_qos_exe
 from workbench.cluster.slurmctld.accounting.start_limits import veto_after_selection, veto_before_selection
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.features import feature_nodes
-from workbench.cluster.slurmctld.partition_checks import enforcement, partition_limit_reason
+from workbench.cluster.slurmctld.partition_checks import enforcement
 from workbench.cluster.slurmctld.requirements import named_nodes
 from workbench.cluster.slurmctld.scheduling.node_capacity import hardware_shortage, node_capacity
 from workbench.cluster.slurmctld.scheduling.node_selection import within_partition
+from workbench.cluster.slurmctld.scheduling.partition_fit import (
+    exceeded_limit,
+    apply_gpu_defaults,
+    adapt_to_partition,
+)
 from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job, place_on_empty_cluster
 from workbench.slurm.releases import Behaviour
 from workbench.slurm.states import JobReason
 
 _NO_SUITABLE_NODES = "ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE"
 _BEYOND_LIMITS = "ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE"
+_NOT_TESTED_REASONS = (JobReason.PARTITION_CONFIG, JobReason.PARTITION_NODE_LIMIT)
 _ACCESS_LIST_REASONS = (JobReason.QOS_NOT_ALLOWED, JobReason.ACCOUNT_NOT_ALLOWED, JobReason.PARTITION_CONFIG)
 
 
@@ -47,33 +53,39 @@ def find_obstacle(controller: Controller, job: Job) -> Obstacle | None:
     """
     enforced = enforcement(controller.conf)
     beyond_limits = Obstacle(_BEYOND_LIMITS, enforced != "no", "the job exceeds a limit of its partition")
-    outcomes: list[Obstacle | None] = []
+    latest: list[Obstacle | None] = [beyond_limits]
+    decided: list[Obstacle | None] = []  # The results other than "the job does not fit this partition".
+    limit, message = (
+        None,
+        "",
+    )  # A message about one partition's nodes stays for a later partition's error.
     for name in job.partitions:
-        partition = with_qos_exemptions(controller, controller.partitions[name], job.request)
-        limit = partition_limit_reason(controller, job.requirements, job.time_limit, partition)
+        partition = controller.partitions[name]
+        limit = exceeded_limit(controller, job, partition, job.time_limit)
         is_down = limit == JobReason.PARTITION_DOWN
-        if limit and enforced == "all" and not is_down:
-            # Slurm still prints its message about the previous partition's nodes.
-            return replace(beyond_limits, message=outcomes[-1].message if outcomes and outcomes[-1] else "")
-        if limit and (
-            enforced == "any" or limit in (JobReason.PARTITION_CONFIG, JobReason.PARTITION_NODE_LIMIT)
-        ):
-            outcomes += [_PARTITION_DOWN] if is_down else []
+        if limit and enforced == "all":
+            if not is_down:
+                return replace(beyond_limits, message=message)
+            decided.append(_PARTITION_DOWN)
+        if limit and (enforced == "any" or limit in _NOT_TESTED_REASONS):
             continue
+        if not limit:
+            adapt_to_partition(controller, job, partition)
         outcome = _test_partition(controller, job, partition, beyond_limits)
-        if is_down and (outcome is None or outcome.rejects):
-            outcome = _PARTITION_DOWN
+        outcome = outcome or (_PARTITION_DOWN if is_down else None)
+        latest.append(outcome)
+        message = outcome.message if outcome else ""
         if outcome is beyond_limits and enforced == "all":
             return outcome
-        if outcome is None and (enforced != "all" or _starts_now(controller, job, partition)):
-            return None
         if outcome is _HELD:
-            job.last_tested_partition = partition.name
-            if enforced != "all":
-                return outcome
-        outcomes.append(outcome)
-    accepted = [outcome for outcome in outcomes if outcome is None or not outcome.rejects]
-    return (accepted or outcomes or [beyond_limits])[-1]
+            job.last_tested_partition = name
+        if outcome is not beyond_limits and not (outcome and outcome.error == _NO_SUITABLE_NODES):
+            decided.append(outcome)
+            if enforced != "all" or (not limit and _starts_now(controller, job, partition)):
+                break
+    if not decided and limit == JobReason.PARTITION_DOWN:
+        return _PARTITION_DOWN
+    return (decided or latest)[-1]
 
 
 def requirements_for_estimate(controller: Controller, job: Job) -> ResourceRequirements:
@@ -96,6 +108,7 @@ def _starts_now(controller: Controller, job: Job, partition: Partition) -> bool:
 def _test_partition(
     controller: Controller, job: Job, partition: Partition, beyond_limits: Obstacle
 ) -> Obstacle | None:
+    partition = with_qos_exemptions(controller, partition, job.request)
     if veto := veto_before_selection(controller, job, partition):
         is_access_list = veto.reason in _ACCESS_LIST_REASONS
         return Obstacle(
@@ -112,6 +125,7 @@ def _test_partition(
             "A job that has a burst buffer and no nodes is not simulated. It gets one node and runs its "
             "script, so its states and the calls of node hooks may be wrong."
         )
+    apply_gpu_defaults(controller, job, partition)
     needs = within_partition(job.requirements, partition)
     if prefer := job.request.text("prefer"):
         needs = replace(needs, features=feature_nodes(prefer, controller.nodes))
@@ -164,12 +178,13 @@ def _fits_with_pooled_gres(
 def _check_hardware(
     controller: Controller, needs: ResourceRequirements, partition: Partition
 ) -> Obstacle | None:
-    """Report what is missing if no node of the partition is large enough. Slurm describes the last node."""
+    """Report what is missing if no node is large enough. Slurm describes the last node by weight."""
     with_features = 0
     for mask in needs.features.alternatives:
         with_features |= mask
     shortage = None
-    for node in controller.nodes.members(partition.mask & needs.allowed_nodes & with_features):
-        if not (shortage := hardware_shortage(needs, node.conf)):
-            return None
+    for weight in controller.nodes.by_weight:
+        for node in controller.nodes.members(partition.mask & needs.allowed_nodes & with_features & weight):
+            if not (shortage := hardware_shortage(needs, node.conf)):
+                return None
     return replace(_NEVER_FITS, message=f"{shortage} can not be satisfied" if shortage else "")

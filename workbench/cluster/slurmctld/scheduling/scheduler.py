@@ -10,6 +10,7 @@ from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.job_arrays import split_array
 from workbench.cluster.slurmctld.scheduling import housekeeping
 from workbench.cluster.slurmctld.scheduling.eligibility import apply_veto, check_eligible, usable_partitions
+from workbench.cluster.slurmctld.scheduling.partition_fit import apply_gpu_defaults, adapt_to_partition
 from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job
 from workbench.sim import NEVER, SECOND
 from workbench.slurm.states import PARTITION_REASONS, JobReason, JobState
@@ -68,6 +69,8 @@ def _try_to_start(
     controller: Controller, job: Job, partition: Partition, available: int, backfill: bool = False
 ) -> Veto | None:
     """Start the job, or as many tasks of an array as fit."""
+    adapt_to_partition(controller, job, partition)
+    apply_gpu_defaults(controller, job, partition)
     while True:
         if veto := start_limits.veto_before_selection(controller, job, partition):
             apply_veto(controller, job, veto)
@@ -182,6 +185,7 @@ def _start_components(controller: Controller, leader: Job, planned: list[tuple[i
     for job in leader.components:
         for partition in usable_partitions(controller, job)[0]:
             available = _unreserved_nodes(controller, job, partition, planned) & ~taken
+            adapt_to_partition(controller, job, partition)
             allowed = start_limits.partition_for_placement(controller, job, partition)
             placement = place_job(controller, job, allowed, available)
             shares = placement.shares if isinstance(placement, Placement) else []
