@@ -27,6 +27,7 @@ COMMANDS = {
     "check": "workbench.cli.subcommands.check",
     "verify": "workbench.cli.subcommands.verify",
     "lint": "workbench.cli.subcommands.lint",
+    "upgrade": "workbench.cli.subcommands.upgrade",
     "explore": "workbench.cli.subcommands.explore",
     "import": "workbench.cli.subcommands.import_site",
     "impact": "workbench.cli.subcommands.impact",

@@ -128,7 +128,7 @@ def lint_path(
     else:
         setup = open_path(path, lua=lua, slurm=slurm)
         files, version, release = setup.files, setup.lua, setup.release
-        scripts, project_problems = _scripts_to_lint(setup), RunPlan(setup).script_problems
+        scripts, project_problems = scripts_to_lint(setup), RunPlan(setup).script_problems
     for kind, file in scripts:
         check_is_rendered(file, files[file])
         kind.declaration.check_exists_in(release, file)
@@ -139,7 +139,7 @@ def lint_path(
     }
 
 
-def _scripts_to_lint(setup: Setup) -> list[tuple[PluginKind, str]]:
+def scripts_to_lint(setup: Setup) -> list[tuple[PluginKind, str]]:
     """Return the scripts that the configuration loads, and those with the standard name of another kind."""
     files, mounts = setup.files, RunPlan(setup).scenario.machine.mounts
     read_resources(files, read_slurm_conf(files))  # This raises if slurmctld would reject the configuration.

@@ -13,7 +13,7 @@ from workbench.util.problems import Problem, RuleId
 from workbench.util.text import STRICT_CUTOFF, closest_match
 
 _SLURM_GLOBALS = ("slurm", "slurm_backtrace_on_error")
-_REPLACEMENTS = {
+LUA_REPLACEMENTS = {
     "unpack": "`(table.unpack or unpack)`",
     "table.unpack": "`(table.unpack or unpack)`",
     "loadstring": "`(loadstring or load)`",
@@ -115,7 +115,7 @@ def _wrong_version_problems(
             f"`{name}` does not exist in Lua {script.lua}, so its value is nil. "
             f"It exists in Lua {' and '.join(versions)}."
         )
-        replacement = f"Use {_REPLACEMENTS[name]}" if name in _REPLACEMENTS else "Avoid it"
+        replacement = f"Use {LUA_REPLACEMENTS[name]}" if name in LUA_REPLACEMENTS else "Avoid it"
         yield access.site.problem(
             RuleId.UNKNOWN_NAME, message, f"{replacement}, or select the Lua version that your Slurm uses."
         )

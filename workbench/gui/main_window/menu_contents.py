@@ -28,6 +28,7 @@ from workbench.gui.output.console import ConsolePanel
 from workbench.gui.output.differences import DifferencesPanel
 from workbench.gui.output.problems import ProblemsPanel
 from workbench.gui.session.debug_client import ClientState
+from workbench.gui.upgrade.panel import UpgradePanel
 from workbench.gui.verdict.panel import VerdictPanel
 from workbench.gui.workspace import Workspace
 from workbench.trace.journal import InjectCommandFault, RestartController
@@ -161,7 +162,10 @@ class MenuContents:
             MenuItem(new("Add a &watch…", "Ctrl+Shift+W"), partial(ask_for_watch, workspace)),
             self._editor_items.watch_selection,
         ]
-        exploring = [MenuItem(shared.explore, self._explore, lambda: workspace.project.header is not None)]
+        exploring = [
+            MenuItem(shared.explore, self._explore, lambda: workspace.project.header is not None),
+            MenuItem(new("Check an upgrade…"), self._docks.of(UpgradePanel).bring_up, is_project),
+        ]
         options = [
             MenuItem(new("Select scenario…"), partial(option_pickers.choose_scenario, workspace), is_project),
             MenuItem(

@@ -25,6 +25,7 @@ from workbench.gui.output.console import ConsolePanel
 from workbench.gui.output.differences import DifferencesPanel
 from workbench.gui.output.log import LogPanel
 from workbench.gui.output.problems import ProblemsPanel
+from workbench.gui.upgrade.panel import UpgradePanel
 from workbench.gui.verdict.panel import VerdictPanel
 from workbench.gui.workspace import Workspace
 from workbench.slurm.declarations import PluginDeclaration
@@ -77,6 +78,7 @@ PANELS: tuple[PanelEntry[QWidget], ...] = (
     ),
     PanelEntry("explore", "Explore", ExplorePanel, "timeline", shown_by_default=False),
     PanelEntry("impact", "Impact", ImpactPanel, "timeline", shown_by_default=False),
+    PanelEntry("upgrade", "Upgrade", UpgradePanel, "timeline", shown_by_default=False),
     PanelEntry("payload", "Payload", PayloadPanel, "timeline", shown_by_default=False),
     PanelEntry("console", "Console", ConsolePanel, "output"),
     PanelEntry("commands", "Commands", CommandsPanel, "output"),

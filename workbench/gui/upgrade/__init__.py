@@ -1,0 +1,1 @@
+"""The panel that lists what an upgrade of Slurm or Lua changes."""
