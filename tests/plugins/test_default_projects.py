@@ -36,7 +36,7 @@ START = "function slurm_switch_job_start() return %s end"
         pytest.param(ALL_SWITCH + START % "0, {}", 7, [], id="switch"),
         pytest.param(CONTAINER_HOOKS, 7, [], id="proctrack-but-for-find"),
         pytest.param(TASK_HOOKS, 9, [], id="task"),
-        pytest.param(ALL_HRES + ASYNC % "-1", 8, ["requeue-loop"], id="hres-that-fails"),
+        pytest.param(ALL_HRES + ASYNC % "-1", 8, ["requeue-loop", "script-not-called"], id="hres-that-fails"),
         pytest.param(START % "-1", 1, ["requeue-loop"], id="switch-that-fails"),
     ],
 )

@@ -13,7 +13,7 @@ from workbench.sim import SECOND
 
 
 class FakeTask:
-    killed = False
+    killed = has_visible_output = False
 
     def __init__(self):
         self.seconds, self.steps, self.findings = 0, [], []
