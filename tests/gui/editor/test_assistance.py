@@ -42,6 +42,16 @@ def test_the_completion_list_is_operated_with_keys_and_stays_closed_in_comments(
     assert visible_completions(view) == []
 
 
+def test_on_macos_the_completion_list_opens_with_the_control_key(editor, monkeypatch):
+    view = editor.open()
+    editor.tabs.go_to_line(8)
+    editor.type("job.")
+    editor.press(Key.Key_Escape)
+    monkeypatch.setattr("sys.platform", "darwin")
+    editor.press(Key.Key_Space, Modifier.MetaModifier)  # This is Qt's name for the Control key on macOS.
+    assert visible_completions(view) == ["job_id", "user_name"]
+
+
 def test_hover_shows_the_declaration_and_then_the_paused_value(editor):
     view = editor.open()
     asked = []
