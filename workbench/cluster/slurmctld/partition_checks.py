@@ -8,6 +8,7 @@ from workbench.cluster.model.request import JobRequest, ResourceRequirements, Sl
 from workbench.cluster.slurmctld.accounting.partition_access import (
     access_error,
     allows_group,
+    restriction_error,
     with_qos_exemptions,
 )
 from workbench.cluster.slurmctld.controller import Controller
@@ -19,8 +20,6 @@ from workbench.util.text import split_commas
 
 _ACCEPTS_JOBS = (PartitionState.UP, PartitionState.DOWN)
 _STARTS_JOBS = (PartitionState.UP, PartitionState.DRAIN)
-# These errors reject a job whatever the value of EnforcePartLimits is.
-_ALWAYS_ENFORCED = ("ESLURM_ACCESS_DENIED", "ESLURM_USER_ID_MISSING")
 _REASON_BY_ERROR = {
     "ESLURM_INVALID_NODE_COUNT": JobReason.PARTITION_NODE_LIMIT,
     "ESLURM_INVALID_TIME_LIMIT": JobReason.PARTITION_TIME_LIMIT,
@@ -120,13 +119,8 @@ def partition_error(
     controller: Controller, partition: Partition, request: JobRequest, user: User
 ) -> str | None:
     """Return the name of the error with which one partition rejects the request, if it does."""
-    conf = partition.conf
-    if conf.flag("ReqResv") and not request.reservation:
-        return "ESLURM_ACCESS_DENIED"
-    if conf.flag("RootOnly") and not controller.is_operator(user):
-        return "ESLURM_ACCESS_DENIED"
-    if conf.flag("DisableRootJobs") and user.uid == 0:
-        return "ESLURM_USER_ID_MISSING"
+    if error := restriction_error(controller, partition, request, user):
+        return error
     required = listed_nodes(request, controller.nodes)[0]
     size = _Size(request.min_cpus, request.min_nodes, request.max_nodes, request.time_limit, required)
     error = _size_error(controller, with_qos_exemptions(controller, partition, request), size)
@@ -139,9 +133,19 @@ def check_partitions(
     """Check the request against its partitions, and apply their MinNodes and DefaultTime to it."""
     enforced = enforcement(controller.conf)
     errors = [partition_error(controller, partition, request, user) for partition in partitions]
-    for error in filter(None, errors):
-        if enforced == "all" or error in _ALWAYS_ENFORCED:
+    restrictions = [restriction_error(controller, partition, request, user) for partition in partitions]
+    # A restriction is ignored only in a list of partitions, and only without EnforcePartLimits.
+    is_restricted = enforced != "no" or len(partitions) == 1
+    for error, restriction in zip(errors, restrictions, strict=True):
+        if error and (enforced == "all" or (restriction and is_restricted)):
             raise SlurmError(error)
+    if restrictions[0] and request.min_nodes is None:
+        controller.report_not_modelled(
+            f"The job may not use `{partitions[0].name}`, which is the first of its partitions, and it has "
+            "no node count. Slurm accepts it, but keeps it pending with the reason PartitionNodeLimit. Here "
+            "it can start in another partition.",
+            "Remove that partition from the job's list, or give the job a node count.",
+        )
     if all(errors) and enforced == "any":
         raise SlurmError(errors[-1] or "")
     partitions = [with_qos_exemptions(controller, partition, request) for partition in partitions]

@@ -179,6 +179,19 @@ class Behaviour(Enum):
         _SUBMIT,
         hooks=_MODIFY,
     )
+    ALLOW_GROUPS_LEAVES_JOB_PENDING = BehaviourChange(
+        "23.02",
+        "Slurm rejects a job whose user is not in the `AllowGroups` of its partition.",
+        "A job whose user is not in the `AllowGroups` of its partition stays pending.",
+        "Set `EnforcePartLimits=ALL` in slurm.conf.",
+    )
+    ACCOUNT_LISTS_INCLUDE_SUB_ACCOUNTS = BehaviourChange(
+        "23.02",
+        "`AllowAccounts` and `DenyAccounts` match only the accounts that they name.",
+        "`AllowAccounts` and `DenyAccounts` also match sub-accounts, and apply only if associations are "
+        "enforced.",
+        "List each sub-account, and set `AccountingStorageEnforce=associations` in slurm.conf.",
+    )
     GRES_PREFIX_HAS_SLASH = BehaviourChange(
         "23.11",
         "GRES values start with `gres:`, as in `gres:gpu:2`, and Slurm refuses a job that has `gres/`.",
@@ -325,6 +338,13 @@ class Behaviour(Enum):
         ("assoc_qos",),
         ended_in="25.05",
     )
+    QOS_CAN_BE_A_LIST = BehaviourChange(
+        "24.11",
+        "A job can request only one QOS.",
+        "A job can request a list of QOS, as in `--qos=normal,high`.",
+        "Split `job_desc.qos` at commas before you compare it with a name, and write only one name.",
+        (*_SUBMIT, *_FILTER),
+    )
     ENVIRONMENT_LACKS_JOB_NAME = BehaviourChange(
         "24.11",
         "`job_desc.environment` has SLURM_JOB_NAME.",
@@ -427,6 +447,12 @@ class Behaviour(Enum):
         "`CliFilterParameters=cli_filter_lua_path=PATH` can name another file.",
         "Keep cli_filter.lua in the same folder as slurm.conf.",
         _FILTER,
+    )
+    UNKNOWN_QOS_IN_LIST_IS_FATAL = BehaviourChange(
+        "25.11",
+        "slurmctld logs and ignores an unknown name in `AllowQos` or `DenyQos`.",
+        "slurmctld does not start if `AllowQos` or `DenyQos` has an unknown name.",
+        "Remove the name from slurm.conf, or add the QOS to the accounting database.",
     )
     LUA_ERROR_REJECTS_REQUEST = BehaviourChange(
         "26.05",

@@ -6,6 +6,7 @@ from workbench.cluster.slurmctld.accounting import notes
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.project.accounting.database import NORMAL_QOS, AccountingDatabase, Association
 from workbench.project.settings import User
+from workbench.slurm.releases import Behaviour
 from workbench.util.text import split_commas
 
 
@@ -85,11 +86,12 @@ def _checked_qos(
     database = controller.accounting.database
     enforced = controller.accounting.enforces(controller.conf, "qos")
     text = request.qos or _default_qos(database, association)
-    names = split_commas(text.lower())
+    is_list = "," in text and controller.release.has(Behaviour.QOS_CAN_BE_A_LIST)
+    names = split_commas(text.lower()) if is_list else [text.lower()]
     for name in names:
         qos = database.qos.get(name)
         if qos is None:
-            error = f"Invalid qos ({name})" if enforced or "," in text else ""
+            error = f"Invalid qos ({name})" if enforced or is_list else ""
         elif enforced and association and not any_qos and name not in database.allowed_qos(association):
             number = list(database.associations).index(association.key) + 1
             error = (
@@ -102,9 +104,9 @@ def _checked_qos(
             error = ""
         if error:
             controller.log.error(error)
-            if enforced or "," not in text:
+            if enforced or not is_list:
                 raise SlurmError("ESLURM_INVALID_QOS")
-    if enforced and "," in text and len(set(names)) < 2:
+    if enforced and is_list and len(set(names)) < 2:
         controller.log.error(f"_get_qos_ptr_list: Invalid qos ({text}), it appears there is a trailing comma")
         raise SlurmError("ESLURM_INVALID_QOS")
     return text

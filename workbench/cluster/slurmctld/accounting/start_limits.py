@@ -12,9 +12,11 @@ from workbench.cluster.slurmctld.accounting import notes
 from workbench.cluster.slurmctld.accounting.associations import find_association
 from workbench.cluster.slurmctld.accounting.job_limits import JobLimits, Limit, running_jobs
 from workbench.cluster.slurmctld.accounting.partition_access import (
+    account_denial,
     allows_account,
     allows_group,
     qos_denial,
+    restriction_error,
     with_qos_exemptions,
 )
 from workbench.cluster.slurmctld.accounting.submit_limits import exceeds_size
@@ -22,6 +24,7 @@ from workbench.cluster.slurmctld.accounting.tres import allocated_tres, requeste
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.project.accounting.database import Qos
 from workbench.slurm.constants import INFINITE
+from workbench.slurm.releases import Behaviour
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
 
@@ -130,12 +133,17 @@ class _Check:
 
     def _access_veto(self) -> Veto | None:
         controller, job, partition = self._controller, self._job, self._partition
+        if restriction_error(controller, partition, job.request, job.user):
+            cause = Cause(f"the access settings of partition {partition.name} exclude the job")
+            return Veto(cause, JobReason.PARTITION_CONFIG)
         if denial := qos_denial(controller, partition, self._qos):
             cause = Cause(f"partition {partition.name} does not allow the job's QOS")
             return Veto(cause, JobReason.QOS_NOT_ALLOWED, denial)
         if not allows_account(controller, partition, job.request.account):
             cause = Cause(f"partition {partition.name} does not allow the account {job.request.account}")
-            return Veto(cause, JobReason.PARTITION_CONFIG)
+            if controller.release.has(Behaviour.ACCOUNT_LISTS_INCLUDE_SUB_ACCOUNTS):
+                return Veto(cause, JobReason.PARTITION_CONFIG)
+            return Veto(cause, JobReason.ACCOUNT_NOT_ALLOWED, account_denial(partition, job.request.account))
         if not allows_group(partition, job.user):
             description = (
                 f"uid {job.user.uid} not in group permitted to use this partition ({partition.name}). "
