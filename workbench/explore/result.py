@@ -50,6 +50,7 @@ class BypassCoverage(Struct):
     requests: int = 0
     equivalents: int = 0
     skipped: int = 0  # The requests whose equivalents could not be tried.
+    without_verdict: int = 0  # The attempts in which the script hung or killed its process.
     updates_unchecked: bool = False
 
     def sentences(self) -> Iterator[str]:
@@ -62,6 +63,8 @@ class BypassCoverage(Struct):
                 f"It skipped {counted(self.skipped, 'request')}, such as a heterogeneous job or a request "
                 "that Slurm itself rejects."
             )
+        if self.without_verdict:
+            yield f"The script hung or ended its process in {counted(self.without_verdict, 'attempt')}."
         if self.updates_unchecked:
             yield (
                 "It did not try `scontrol update`, which cli_filter never sees. Only a job_submit script can "
@@ -153,6 +156,8 @@ class ExploreResult(Struct, tag="Result", kw_only=True):
     def pass_message(self) -> str:
         """The summary to show if there are no findings."""
         if any(caveat.rule == RuleId.NO_RULE for caveat in self.caveats):
+            if self.bypass_coverage and self.bypass_coverage.without_verdict:
+                return "No policy bypass was found, but the script did not answer every request."
             if self.bypass_coverage and self.bypass_coverage.equivalents:
                 return "No policy bypass was found, and no run had a Lua error, a hang or a requeue loop."
             return "No run had a Lua error, a hang or a requeue loop. Nothing else was checked."

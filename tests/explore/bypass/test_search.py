@@ -77,3 +77,11 @@ def test_what_was_not_tried_is_counted():
     policy = TWINS["cli-tasks"]._replace(requests="sbatch -n4 : -n4 job.sh; sbatch --oops; sbatch -n4 job.sh")
     _, coverage = search(policy.files(fixed=True))
     assert (coverage.requests, coverage.skipped, coverage.updates_unchecked) == (1, 2, True)
+
+
+def test_an_equivalent_that_hangs_the_script_is_counted():
+    policy = TWINS["gpus-rejects"]
+    files = policy._replace(rule=f"while job.tres_per_job do end {policy.rule}").files(fixed=True)
+    files["policy.scenario.yaml"] += "machine: {limits: {lines: 1000}}\n"
+    found, coverage = search(files)
+    assert (found, coverage.without_verdict) == ([], 1)

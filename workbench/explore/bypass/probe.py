@@ -42,6 +42,7 @@ class Review(Struct, frozen=True):
 class Outcome(Struct, frozen=True):
     """The result of some commands. The first of them submits or updates a job, and the others update it."""
 
+    has_verdict: bool = False  # It is false if the script hung or killed its process.
     accepted: bool = False  # Every command succeeded.
     job: JobSummary | None = None  # A job that Slurm rejected because no node fits it also has a record.
     reviews: tuple[Review, ...] = ()
@@ -199,6 +200,7 @@ class _CommandWatcher(RunReporter):
             for review in self._reviews
         )
         return Outcome(
+            has_verdict=True,
             accepted=job is not None and job.state != JobState.FAILED and not has_failed,
             job=summarise_job(controller, job, self._probe.partition) if job else None,
             reviews=tuple(reviews),

@@ -95,7 +95,9 @@ class BypassSearch:
     ) -> Outcome:
         if self._should_stop():
             raise ExploreStopped
-        return self._runner.run(Probe(position, lines, with_scripts, partition, job))
+        outcome = self._runner.run(Probe(position, lines, with_scripts, partition, job))
+        self._coverage.without_verdict += not outcome.has_verdict
+        return outcome
 
     def _run_for(self, request: _Request, *lines: str, with_scripts: bool = True) -> Outcome:
         partition = (request.wanted.usable_partitions or request.wanted.partitions)[0]
