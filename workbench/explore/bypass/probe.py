@@ -15,6 +15,7 @@ from workbench.explore.bypass.job_summary import JobSummary, summarise_job
 from workbench.explore.bypass.submit_command import SubmitCommand, parse_submit_command
 from workbench.host.process import Log, Process
 from workbench.plugins.cli_filter.plugin import CliFilterPlugin
+from workbench.plugins.job_submit import hooks
 from workbench.plugins.job_submit.plugin import JobSubmitPlugin
 from workbench.project.scenario.scenario import CommandStep, ScenarioStep, SleepStep
 from workbench.project.settings import CONTROLLER_HOST, PROJECT_ROOT
@@ -26,6 +27,8 @@ from workbench.worker.process import set_cpu_limit
 from workbench.worker.supervisor import Supervisor
 
 _PROBES_PER_PROCESS = 500  # The child is then replaced, which frees any memory that it has leaked.
+# A command times out if one of these hooks hangs, so it ends although the script has not answered.
+_JOB_SUBMIT_HOOKS = (hooks.SUBMIT.name, hooks.MODIFY.name)
 _INTERACTIVE = ("srun", "salloc")
 
 
@@ -200,7 +203,8 @@ class _CommandWatcher(RunReporter):
             for review in self._reviews
         )
         return Outcome(
-            has_verdict=True,
+            has_verdict=len(self._reviews)
+            >= sum(call.hook in _JOB_SUBMIT_HOOKS for call in self._calls.values()),
             accepted=job is not None and job.state != JobState.FAILED and not has_failed,
             job=summarise_job(controller, job, self._probe.partition) if job else None,
             reviews=tuple(reviews),
