@@ -38,8 +38,8 @@ next=$(setting NEXT_JOB_ID)
 first=$(sed 's/[_+].*//; q' ids.tmp)
 seq "$((${first:-$next} - 1000))" "$next" | grep '^[1-9]' | batches | while read -r ids; do list -j "$ids"; done >> ids.tmp
 
-columns=JobID,JobIDRaw,User,UID,Group,GID,Account,Partition,QOS,Timelimit,ReqTRES,Submit,Reservation
-columns=$columns,Constraints,WorkDir,JobName,Comment,SubmitLine
+columns=JobID,JobIDRaw,User,UID,Group,GID,Account,Partition,QOS,Timelimit,ReqTRES,Submit,State,NodeList
+columns=$columns,Reservation,Constraints,WorkDir,JobName,Comment,SubmitLine
 sed 's/_\[.*//; s/+.*//' ids.tmp | awk -F_ '!seen[$1]++' | batches | while read -r ids; do
     sacct -a -X -P --delimiter='^|^' -j "$ids" -o "$columns" >> jobs.txt
     case $(setting AccountingStoreFlags) in *job_script*) sacct -a -j "$ids" --batch-script >> scripts.txt; esac

@@ -53,7 +53,7 @@ def wrong_jobs(report, truth_file):
         before, after = real(truth[job.job_id], "old"), real(truth[job.job_id], "new")
         return (simulated(job.before), simulated(job.after), job.changed) == (before, after, before != after)
 
-    return [job for job in report.jobs if not is_right(job)]
+    return [job for job in report.jobs if job.job_id in truth and not is_right(job)]
 
 
 def submit_script(body=""):

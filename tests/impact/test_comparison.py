@@ -81,6 +81,7 @@ def test_the_record_decides_between_two_readings_unless_both_fit(tmp_path):
         ("for _ in pairs(slurm.jobs) do end", "slurm.jobs"),
         ('io.popen("squeue -h"):read("*a")', "squeue"),
         ('io.popen("id -Gn kim"):read("*a")', "groups"),
+        ('io.open("/opt/site/vip-users")', "/opt/site/vip-users"),
         ('os.execute("/opt/site/quota")', "stub"),
     ],
 )

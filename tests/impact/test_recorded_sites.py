@@ -57,3 +57,20 @@ def test_a_part_of_the_export_has_no_wrong_answer_that_is_certain(
     _, report, wrong = run(export, aurora, tmp_path)
     assert len(report.jobs) == jobs
     assert len(wrong) <= most_wrong
+
+
+@pytest.mark.parametrize(
+    ("name", "release", "jobs", "hidden_variable", "rejected_with_an_id"),
+    [("generated-24.11", "24.11", 139, 38, [118]), ("collected-23.02", "23.02", 142, 32, [])],
+)
+def test_generated_jobs_on_other_releases(
+    tmp_path, name, release, jobs, hidden_variable, rejected_with_an_id
+):
+    """The first export has the output of many commands, and the second is from `import --print-script`."""
+    site = unpack(name, tmp_path / "site")
+    imported, report, wrong = run(site / "export", site, tmp_path)
+    assert (imported.slurm, len(report.jobs), wrong) == (release, jobs, [hidden_variable])
+    rejected = [job for job in report.jobs if not job.before.accepted]
+    assert [(job.job_id, job.certain) for job in rejected] == [
+        (job_id, True) for job_id in rejected_with_an_id
+    ]

@@ -26,6 +26,7 @@ class Machines:
         self.settings = scenario.machine
         self.limits = scenario.machine.limits
         self.users = UserDatabase(scenario.users)
+        self.last_missing_file = ""  # The latest file that a script opened for reading and did not find.
         self._project_files = dict(setup.files)
         self._project_times: dict[str, int] = {}
         self._image = build_image(setup, scenario, self.users)

@@ -10,6 +10,7 @@ from workbench.impact.changes import MAIN_FIELDS, JobDifference, outcome
 from workbench.impact.job_file import SUBMIT_SCRIPT, ImportedRequest, JobFileHeader, RecordedJob
 from workbench.impact.results import Change, JobImpact
 from workbench.impact.simulated_site import (
+    NO_SUITABLE_NODES,
     UNKNOWN_GROUPS,
     Rejection,
     SimulatedJob,
@@ -66,8 +67,10 @@ class _Attempt:
 
     def differs(self, index: int, recorded: RecordedJob, name: str) -> bool:
         expected, simulated = getattr(recorded, name), getattr(self.old.jobs[index], name)
-        if expected is None or expected == simulated or self.old.rejection:
-            return bool(self.old.rejection)
+        if rejection := self.old.rejection:
+            return not (recorded.never_started and rejection.error == NO_SUITABLE_NODES)
+        if expected is None or expected == simulated:
+            return False
         if name == "partition":  # Once a job has started, sacct has only the partition in which it runs.
             return not set(split_commas(expected)) <= set(split_commas(simulated))
         return simulated is not None  # Without accounts, the simulation has no account or QOS to compare.

@@ -34,6 +34,8 @@ class RecordedJob(Struct, frozen=True, omit_defaults=True, gc=False):
     qos: str | None = None
     time_limit: int | None = None  # In minutes.
     gpus: int | None = None
+    # It failed without getting nodes. Slurm records that for a request that it rejects because no node fits.
+    never_started: bool = False
 
 
 class ImportedRequest(Struct, frozen=True, omit_defaults=True):

@@ -31,13 +31,13 @@ from workbench.slurm.codes import code_name
 from workbench.trace import events as ev
 from workbench.trace.model import Setup
 from workbench.util.problems import BadInput
-from workbench.util.text import split_commas
+from workbench.util.text import one_line, split_commas
 
 UNKNOWN_GROUPS = "The result depends on the user's groups, which are not in the export."
 _MAX_HANGS = 10
 _MAX_REQUEST_US = 3_600 * SECOND
 _RESERVATION_S = 365 * 86_400
-_NO_SUITABLE_NODES = "ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE"
+NO_SUITABLE_NODES = "ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE"
 _QUEUE_COMMAND = re.compile(r"\b(?:squeue|sacct|sshare|sprio|sinfo|sreport|scontrol)\b")
 _GROUP_COMMAND = re.compile(r"\b(?:id|groups|getent)\b")
 _PLACEHOLDER_SCRIPT = "#!/bin/sh\ntrue\n"
@@ -203,7 +203,7 @@ class SimulatedSite:
         if (
             obstacle
             and obstacle.rejects
-            and not (job.request.reservation and obstacle.error == _NO_SUITABLE_NODES)
+            and not (job.request.reservation and obstacle.error == NO_SUITABLE_NODES)
         ):
             raise SlurmError(obstacle.error)
         limits = [self._exceeded_limit(job, controller.partitions[name]) for name in job.partitions]
@@ -271,7 +271,13 @@ class SimulatedSite:
 
     def _doubts(self, events: Sequence[ev.Event]) -> list[str]:
         """Return the reasons why a real Slurm could have given another result."""
-        doubts = []
+        machines = self._simulation.machines
+        missing, machines.last_missing_file = machines.last_missing_file, ""
+        doubts = (
+            [f"The script reads {one_line(missing, 200)}, which the project does not have."]
+            if missing
+            else []
+        )
         stubbed = {
             event.command
             for event in events

@@ -149,3 +149,15 @@ def test_a_user_whose_name_is_also_part_of_slurms_api_does_not_break_the_script(
     import_rows(tmp_path, [row(1, "sbatch a.sh", user="user")], anonymize=True, old=old)
     script = (tmp_path / "project/job_submit.lua").read_text()
     assert 'local staff = {user1 = true} slurm.log_user("for user1_lab")' in script
+
+
+def test_a_table_may_follow_a_copied_prompt_but_needs_job_ids(tmp_path):
+    files = {
+        "jobs.txt": "$ sacct -P -o JobID,User\nJobID|User\n5|kim\n",
+        "other": "Account|User|State\nlab|kim|FAILED\n",
+    }
+    report, requests = import_rows(tmp_path, [], files=files)
+    assert ([request.user for request in requests], report.not_used["other"]) == (
+        ["kim"],
+        "it has no column JobID",
+    )

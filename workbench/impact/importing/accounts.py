@@ -79,7 +79,7 @@ class SiteAccounts:
 
     def _rows(self, kind: FileKind) -> Iterator[tuple[ExportFile, int, dict[str, str]]]:
         for file in (file for file in self._export if file.kind is kind):
-            lines = [(number, line) for number, line in file.lines() if line.strip()]
+            lines = [(number, line) for number, line in file.table_lines() if line.strip()]
             headings, delimiter = table_headings(lines[0][1]), table_delimiter(lines[0][1])
             for number, line in lines[1:]:
                 cells = [cell.strip() for cell in line.split(delimiter)]

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from enum import Enum
+from itertools import chain, dropwhile
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from workbench.project.folder import missing_path_error
 from workbench.util.problems import BadInput, Problem, RuleId
 from workbench.util.text import decode_text_file, escape_invalid_utf8
 
+_MAX_TITLE_LINES = 6  # A copied prompt or a warning can come before the heading of a table.
 _SAMPLE_BYTES = 256 * 1024
 
 
@@ -35,6 +37,7 @@ class FileKind(Enum):
     # The remaining kinds are not used. Their values say why.
     PRIVATE = "it is a key or has the database's password"
     FIXED_WIDTH = "its columns may be cut short; run the command again with -P"
+    NO_JOB_IDS = "it has no column JobID"
     BINARY = "it is not a UTF-8 text file; unpack it if it is an archive"
     EMPTY = "it is empty"
     UNREADABLE = "it cannot be read, or is a link that leads out of the export"
@@ -43,7 +46,7 @@ class FileKind(Enum):
 
 UNUSED_KINDS = (
     FileKind.PRIVATE, FileKind.FIXED_WIDTH, FileKind.BINARY, FileKind.EMPTY, FileKind.UNREADABLE,
-    FileKind.OTHER,
+    FileKind.NO_JOB_IDS, FileKind.OTHER,
 )  # fmt: skip
 _PATTERNS = [
     (kind, re.compile(pattern, re.MULTILINE))
@@ -65,6 +68,7 @@ _PATTERNS = [
 # For each kind of table, the sets of headings that identify it.
 _TABLES = (
     (FileKind.JOBS_TABLE, ({"jobid"}, {"jobidraw"})),
+    (FileKind.NO_JOB_IDS, ({"submitline"}, {"jobname"}, {"state"}, {"timelimit"})),
     (FileKind.SHOW_USERS, ({"user", "def acct"},)),
     (FileKind.SHOW_ASSOCIATIONS, ({"account", "user"},)),
     (FileKind.SHOW_QOS, ({"name", "priority"}, {"name", "flags"}, {"name", "maxwall"})),
@@ -85,6 +89,10 @@ class ExportFile(Struct, frozen=True):
         """Yield the number and the text of each line, without reading the whole file into memory."""
         with self.path.open(encoding="utf-8-sig", errors="replace") as stream:
             yield from ((number, line.removesuffix("\n")) for number, line in enumerate(stream, 1))
+
+    def table_lines(self) -> Iterator[tuple[int, str]]:
+        """Yield the lines of a table, starting with its heading."""
+        return dropwhile(lambda item: not table_kind(item[1]), self.lines())
 
     def problem(self, line: int | None, message: str, fix: str = "") -> Problem:
         return Problem(RuleId.BAD_INPUT, message, self.name, line, fix, "warning")
@@ -118,6 +126,14 @@ def table_headings(line: str) -> list[str]:
     return [heading.strip().lower() for heading in line.split(table_delimiter(line))]
 
 
+def table_kind(line: str) -> FileKind | None:
+    """Return the kind of table that has this line as its heading, if there is one."""
+    headings = set(table_headings(line))
+    if len(headings) < 2 or not all(re.fullmatch(r"[a-z][a-z/ ]*|", heading) for heading in headings):
+        return None
+    return next((kind for kind, choices in _TABLES if any(choice <= headings for choice in choices)), None)
+
+
 def _recognise(path: Path) -> FileKind:
     try:
         with path.open("rb") as stream:
@@ -130,10 +146,8 @@ def _recognise(path: Path) -> FileKind:
         return FileKind.BINARY
     if not text.strip():
         return FileKind.EMPTY
-    first_line = text.lstrip("\n").partition("\n")[0]
-    headings = set(table_headings(first_line))
-    for kind, choices in _TABLES if re.match("[A-Za-z]", first_line) and len(headings) > 1 else ():
-        if any(choice <= headings for choice in choices):
-            return kind
+    tables = (
+        kind for line in text.split("\n", _MAX_TITLE_LINES)[:_MAX_TITLE_LINES] if (kind := table_kind(line))
+    )
     default = FileKind.SLURM_CONF if path.name == "slurm.conf" else FileKind.OTHER
-    return next((kind for kind, pattern in _PATTERNS if pattern.search(text)), default)
+    return next(chain(tables, (kind for kind, pattern in _PATTERNS if pattern.search(text))), default)

@@ -101,7 +101,13 @@ class RequestRebuilder:
         gpus = row.tres_counts().get("gres/gpu", "0" if self._tracks_gpus and row.tres else "")
         account, partition, qos = names
         return RecordedJob(
-            job_id, account, partition, qos, row.time_limit, int(gpus) if gpus.isdecimal() else None
+            job_id,
+            account,
+            partition,
+            qos,
+            row.time_limit,
+            int(gpus) if gpus.isdecimal() else None,
+            bool(row.never_started),
         )
 
 

@@ -19,6 +19,7 @@ from workbench.util.text import split_commas
 
 # A submission's id, and the offset of a heterogeneous job's component. All tasks of an array have one key.
 JobKey = tuple[int, int]
+_NO_NODES = "None assigned"
 
 
 class SacctJob(Struct, gc=False):
@@ -44,6 +45,7 @@ class SacctJob(Struct, gc=False):
     constraints: str | None = None
     reservation: str | None = None
     script: str | None = None
+    never_started: bool | None = None  # It is true if the job failed without getting any nodes.
 
     def tres_counts(self) -> dict[str, str]:
         return {name: count for name, _, count in (item.partition("=") for item in split_commas(self.tres))}
@@ -171,6 +173,7 @@ def _row_from_cells(file: ExportFile, line: int, cells: dict[str, str]) -> Sacct
         tres=_shared(cells.get("reqtres")),
         constraints=_shared(cells.get("constraints")),
         reservation=_shared(cells.get("reservation") or cells.get("reqreservation")),
+        never_started=(cells.get("state"), cells.get("nodelist")) == ("FAILED", _NO_NODES) or None,
     )
 
 
@@ -221,4 +224,5 @@ def _row_from_json(file: ExportFile, job: dict[str, Any]) -> SacctJob:
         constraints=text("constraints"),
         reservation=text("reservation.name") or text("reservation.requested"),
         script=text("script"),
+        never_started=("FAILED" in str(_at(job, "state.current")) and text("nodes") == _NO_NODES) or None,
     )

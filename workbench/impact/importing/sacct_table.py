@@ -58,8 +58,8 @@ class SacctTable:
 
     def __init__(self, file: ExportFile, report: Callable[[Problem], object]) -> None:
         self._file, self._report = file, report
-        self._lines = file.lines()
-        self._heading_line = next(line for _, line in self._lines if line)
+        self._lines = file.table_lines()
+        self._heading_line = next(self._lines)[1]
         self._delimiter = table_delimiter(self._heading_line)
         self._headings = table_headings(self._heading_line)
         self._forms = [(index, _FORMS[name]) for index, name in enumerate(self._headings) if name in _FORMS]

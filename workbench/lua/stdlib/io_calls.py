@@ -7,7 +7,7 @@ from itertools import count
 from typing import Literal
 
 from workbench.host.background import BackgroundProcess
-from workbench.host.errors import failure
+from workbench.host.errors import failure, is_failure
 from workbench.host.fs.disk import Inode
 from workbench.host.fs.file_system import FileSystem
 from workbench.host.fs.permissions import READ, WRITE
@@ -78,7 +78,12 @@ class IoCalls:
         if mode[:1] not in (b"r", b"w", b"a"):
             raise failure("EINVAL")
         if mode[:1] == b"r":
-            node = files.stat(path) if b"+" in mode else files.require(path, READ, "read")
+            try:
+                node = files.stat(path) if b"+" in mode else files.require(path, READ, "read")
+            except OSError as error:
+                if is_failure(error, "ENOENT"):
+                    self._context.machines.last_missing_file = path
+                raise
         if mode[:1] != b"r" or b"+" in mode:
             bits = READ | WRITE if b"+" in mode else WRITE
             path, node = files.open_to_write(path, truncate=mode[:1] == b"w", bits=bits)
