@@ -6,7 +6,7 @@ from typing import get_args
 from workbench.slurm.releases import Behaviour
 from workbench.upgrade.comparison import OutcomeDifference
 from workbench.upgrade.outcome import RunOutcome
-from workbench.upgrade.source import Dependency
+from workbench.upgrade.source import VersionDependency
 from workbench.upgrade.source.dependency import Certainty
 from workbench.upgrade.source.gres import SPELLINGS, same_spelling
 from workbench.upgrade.versions import VersionStep
@@ -16,8 +16,8 @@ def find_cause(
     difference: OutcomeDifference,
     step: VersionStep,
     runs: tuple[RunOutcome, RunOutcome],
-    dependencies: Iterable[Dependency],
-) -> Dependency | None:
+    dependencies: Iterable[VersionDependency],
+) -> VersionDependency | None:
     """Return the most likely cause among the dependencies on a step, or None if none of them fits."""
     old, new = runs
     place, failure = difference.place, difference.new.failure
@@ -28,9 +28,9 @@ def find_cause(
         and step.crosses(behaviour := Behaviour.LUA_ERROR_REJECTS_REQUEST)
     ):
         message = f"This line raises a Lua error. {step.describe(behaviour)}"
-        return Dependency(place, step, "possible", message, behaviour.value.fix, behaviour=behaviour)
+        return VersionDependency(place, step, "possible", message, behaviour.value.fix, behaviour=behaviour)
 
-    def fits(dependency: Dependency) -> bool:
+    def fits(dependency: VersionDependency) -> bool:
         if difference.aspect == "start":
             return dependency.place == place or (
                 dependency.certainty == "breaks" and dependency.place.line == 1
@@ -44,7 +44,7 @@ def find_cause(
             return has_run and new.has_reconfigured
         return has_run and (not dependency.name or is_value_changed(dependency, old, new))
 
-    def rank(dependency: Dependency) -> tuple[bool, bool, int, bool, int]:
+    def rank(dependency: VersionDependency) -> tuple[bool, bool, int, bool, int]:
         distance = (
             place.line - dependency.place.line if place and place.file == dependency.place.file else 10**6
         )
@@ -61,7 +61,7 @@ def find_cause(
     )
 
 
-def is_value_changed(dependency: Dependency, old: RunOutcome, new: RunOutcome) -> bool:
+def is_value_changed(dependency: VersionDependency, old: RunOutcome, new: RunOutcome) -> bool:
     """Return whether the hooks received another value for the name, in the way that the behaviour says."""
     keys = [key for key in old.inputs | new.inputs if key[1] == dependency.name]
     if not keys:  # The value is nil in both runs, or it is one that a trace does not record.

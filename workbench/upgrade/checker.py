@@ -17,7 +17,7 @@ from workbench.upgrade.items import ItemList
 from workbench.upgrade.outcome import RunOutcome
 from workbench.upgrade.requests import generated_requests
 from workbench.upgrade.result import UpgradeProgress, UpgradeRequest, UpgradeResult
-from workbench.upgrade.source import Dependency, ScriptPair, find_dependencies
+from workbench.upgrade.source import ScriptPair, VersionDependency, find_dependencies
 from workbench.upgrade.versions import Upgrade, Versions, VersionStep
 from workbench.util.problems import RuleId
 
@@ -196,7 +196,9 @@ def _is_slurms_own(difference: OutcomeDifference, step: VersionStep, without_scr
     return any((other.aspect, other.key) == (difference.aspect, difference.key) for other in own)
 
 
-def _is_worth_reporting(difference: OutcomeDifference, step: VersionStep, cause: Dependency | None) -> bool:
+def _is_worth_reporting(
+    difference: OutcomeDifference, step: VersionStep, cause: VersionDependency | None
+) -> bool:
     if difference.aspect == "log":
         return step.changes_lua or (cause is not None and cause.certainty not in ("handled", "optional"))
     return not (difference.aspect == "expectation" and difference.is_repair)

@@ -7,7 +7,7 @@ from workbench.slurm.releases import Behaviour
 from workbench.trace.events import Place
 from workbench.upgrade.comparison import OutcomeDifference
 from workbench.upgrade.result import UpgradeItem
-from workbench.upgrade.source import Dependency
+from workbench.upgrade.source import VersionDependency
 from workbench.upgrade.versions import VersionStep
 from workbench.util.problems import Problem, RuleId, Severity
 
@@ -47,15 +47,15 @@ class ItemList:
         rule = RuleId.LUA_ERROR
         if step:
             rule = RuleId.LUA_VERSION if step.changes_lua else RuleId.RELEASE_DEPENDENT
-        message = join_sentences(step.heading if step else "", message)
-        problem = Problem(rule, message, place.file, place.line, fix, severity)
+        with_heading = join_sentences(step.heading if step else "", message)
+        problem = Problem(rule, with_heading, place.file, place.line, fix, severity, summary=message)
         self._keep(place, UpgradeItem(problem, step.changed_in if step else "", example))
 
     def add_unchecked(self, place: Place, message: str, fix: str) -> None:
         problem = Problem(RuleId.NOT_MODELLED, message, place.file, place.line, fix, "warning")
         self._keep(place, UpgradeItem(problem))
 
-    def add_dependencies(self, dependencies: Iterable[Dependency], unreached: set[Place]) -> None:
+    def add_dependencies(self, dependencies: Iterable[VersionDependency], unreached: set[Place]) -> None:
         """Add the lines that the source shows to break, and the doubtful lines that no run has tested."""
         for found in dependencies:
             if found.certainty == "breaks":
@@ -68,7 +68,7 @@ class ItemList:
         self,
         difference: OutcomeDifference,
         step: VersionStep,
-        cause: Dependency | None,
+        cause: VersionDependency | None,
         example: str,
         script: str,
         did_work: bool,
@@ -99,7 +99,7 @@ def _rank(item: UpgradeItem) -> int:
     return _SEVERITIES.index(item.problem.severity)
 
 
-def _severity(difference: OutcomeDifference, cause: Dependency | None) -> Severity:
+def _severity(difference: OutcomeDifference, cause: VersionDependency | None) -> Severity:
     if difference.aspect == "log" or difference.is_repair:
         return "note"
     if difference.new.failure or cause is None:

@@ -10,8 +10,8 @@ from workbench.findings.source.facts import ScriptFacts, SourceSite, TableAccess
 from workbench.slurm.releases import Behaviour
 from workbench.upgrade.source.dependency import (
     Certainty,
-    Dependency,
     ScriptPair,
+    VersionDependency,
     enclosing,
     is_logged,
     record_of,
@@ -26,7 +26,7 @@ _CALLS = {
 }
 
 
-def dependencies(script: ScriptPair) -> Iterator[Dependency]:
+def dependencies(script: ScriptPair) -> Iterator[VersionDependency]:
     for behaviour in filter(script.step_of, Behaviour):
         yield from _fields(script, behaviour)
         for call in script.old.calls:
@@ -41,7 +41,7 @@ def dependencies(script: ScriptPair) -> Iterator[Dependency]:
         yield from _concatenations_of_nil(script)
 
 
-def _fields(script: ScriptPair, behaviour: Behaviour) -> Iterator[Dependency]:
+def _fields(script: ScriptPair, behaviour: Behaviour) -> Iterator[VersionDependency]:
     change = behaviour.value
     for access in (*script.old.accesses, *script.new.accesses):
         record = record_of(access)
@@ -74,7 +74,7 @@ def _always_breaks(script: ScriptPair, behaviour: Behaviour, access: TableAccess
     return False
 
 
-def _kept_variables(script: ScriptPair) -> Iterator[Dependency]:
+def _kept_variables(script: ScriptPair) -> Iterator[VersionDependency]:
     """Find the variables that a hook sets for later calls. A cache is refilled, but a counter is not."""
     behaviour, old = Behaviour.RECONFIGURE_RESTARTS_CONTROLLER, script.old
     is_stored = any(call.name in ("io.open", "io.popen", "io.lines") for call in old.calls)
@@ -104,7 +104,7 @@ def _is_limited_counter(script: ScriptPair, site: SourceSite) -> bool:
     )
 
 
-def _calls_of_nil(script: ScriptPair) -> Iterator[Dependency]:
+def _calls_of_nil(script: ScriptPair) -> Iterator[VersionDependency]:
     """Find calls of functions that exist in neither release. The error is the same, but not its effect."""
     new = script.new
     for call in new.calls:
@@ -114,7 +114,7 @@ def _calls_of_nil(script: ScriptPair) -> Iterator[Dependency]:
             yield from script.on_behaviour(behaviour, call.site, "breaks", lead, hook=call.hook)
 
 
-def _concatenations_of_nil(script: ScriptPair) -> Iterator[Dependency]:
+def _concatenations_of_nil(script: ScriptPair) -> Iterator[VersionDependency]:
     """Find the optional fields that the script joins to a string, and never tests or sets."""
     new = script.new
     checked = {use.operand.path for use in new.operations if use.operator != ".."}

@@ -25,7 +25,7 @@ from workbench.upgrade.versions import Upgrade, Versions, VersionStep
 Certainty = Literal["breaks", "likely", "possible", "handled", "optional"]
 
 
-class Dependency(NamedTuple):
+class VersionDependency(NamedTuple):
     """A line of a script that depends on something that one step of the upgrade changes."""
 
     place: Place
@@ -62,11 +62,11 @@ class ScriptPair:
         lead: str,
         name: str = "",
         hook: str = "",
-    ) -> Iterator[Dependency]:
+    ) -> Iterator[VersionDependency]:
         """Yield the dependency of a line on a behaviour, if the upgrade changes that behaviour."""
         if step := self.step_of(behaviour):
             message = f"{lead} {step.describe(behaviour)}"
-            yield Dependency(
+            yield VersionDependency(
                 place_of(site), step, certainty, message, behaviour.value.fix, name, behaviour, hook
             )
 

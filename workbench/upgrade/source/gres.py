@@ -11,7 +11,7 @@ from workbench.findings.source.values import AbstractValue
 from workbench.lua.compilation.compiler import lupa_module
 from workbench.slurm.releases import Behaviour, Release
 from workbench.slurm.tres import gres_prefix
-from workbench.upgrade.source.dependency import Certainty, Dependency, ScriptPair, enclosing_calls
+from workbench.upgrade.source.dependency import Certainty, ScriptPair, VersionDependency, enclosing_calls
 
 SPELLINGS = (Behaviour.GRES_PREFIX_HAS_SLASH, Behaviour.TRES_PER_TASK_USES_EQUALS)
 _PREFIX, _EQUALS = SPELLINGS
@@ -33,7 +33,7 @@ def same_spelling(text: str) -> str:
     return re.sub(r"\b((?:gpu|cpu|gres/\w+)(?::[\w.-]+)?)=(?=\d)", r"\1:", text.replace("gres:", "gres/"))
 
 
-def dependencies(script: ScriptPair) -> Iterator[Dependency]:
+def dependencies(script: ScriptPair) -> Iterator[VersionDependency]:
     if script.step_of(_PREFIX) or script.step_of(_EQUALS):
         yield from _searches(script)
         yield from _strings(script)
@@ -75,7 +75,7 @@ def _rewrites_values(script: ScriptPair) -> bool:
     )
 
 
-def _searches(script: ScriptPair) -> Iterator[Dependency]:
+def _searches(script: ScriptPair) -> Iterator[VersionDependency]:
     """Apply each pattern to the values of both releases. Another pattern may cover the new spelling."""
     searches = [
         (call, field, pattern)
@@ -121,7 +121,7 @@ def _searches(script: ScriptPair) -> Iterator[Dependency]:
             yield from script.on_behaviour(behaviour, call.site, certainty, lead, field, call.hook)
 
 
-def _strings(script: ScriptPair) -> Iterator[Dependency]:
+def _strings(script: ScriptPair) -> Iterator[VersionDependency]:
     """Find the old prefix in any string, unless the script also has a string with the new one."""
     if not any(access.key in _PREFIX.value.names for access in script.old.accesses):
         return

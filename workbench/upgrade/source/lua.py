@@ -13,8 +13,8 @@ from workbench.findings.source.values import AbstractValue
 from workbench.trace.events import Place
 from workbench.upgrade.source.dependency import (
     Certainty,
-    Dependency,
     ScriptPair,
+    VersionDependency,
     enclosing,
     enclosing_calls,
     place_of,
@@ -26,7 +26,7 @@ _TEXT_FIX = 'Format the number with `string.format("%.0f", number)`.'
 _WHOLE_NUMBER_FIX = "Round the number with `math.floor`, or format it with `%.0f`."
 
 
-def dependencies(script: ScriptPair) -> Iterator[Dependency]:
+def dependencies(script: ScriptPair) -> Iterator[VersionDependency]:
     if not (step := script.upgrade.lua_step):
         return
     yield from _syntax(script, step)
@@ -37,16 +37,16 @@ def dependencies(script: ScriptPair) -> Iterator[Dependency]:
         yield from _formats(script, step)
 
 
-def _syntax(script: ScriptPair, step: VersionStep) -> Iterator[Dependency]:
+def _syntax(script: ScriptPair, step: VersionStep) -> Iterator[VersionDependency]:
     for file, source in (script.old.sources or {script.file: script.files[script.file]}).items():
         error = re.match(r"script:(\d+): (.*)", syntax_error(source, step.new.lua))
         if error and not syntax_error(source, step.old.lua):
             message = f"Lua {step.new.lua} cannot compile this line, so the script does not load: {error[2]}."
             fix = "Rewrite the line with syntax that both versions have."
-            yield Dependency(Place(file, int(error[1])), step, "breaks", message, fix)
+            yield VersionDependency(Place(file, int(error[1])), step, "breaks", message, fix)
 
 
-def _library(script: ScriptPair, step: VersionStep) -> Iterator[Dependency]:
+def _library(script: ScriptPair, step: VersionStep) -> Iterator[VersionDependency]:
     facts = script.old
     old, new = (library_names(side.lua) for side in step)
     assigned = {(access.base.library, access.key) for access in facts.accesses if access.written}
@@ -61,14 +61,16 @@ def _library(script: ScriptPair, step: VersionStep) -> Iterator[Dependency]:
             if name in BUILD_DEPENDENT_NAMES and step.new.lua != "5.1":
                 message += " Only a Lua that was built with compatibility options still has it."
             fix = f"Use {LUA_REPLACEMENTS[name]}." if name in LUA_REPLACEMENTS else f"Do not use `{name}`."
-            yield Dependency(place_of(access.site), step, certainty, message, fix, hook=access.hook)
+            yield VersionDependency(place_of(access.site), step, certainty, message, fix, hook=access.hook)
 
 
-def _execute_results(script: ScriptPair, step: VersionStep) -> Iterator[Dependency]:
+def _execute_results(script: ScriptPair, step: VersionStep) -> Iterator[VersionDependency]:
     known = {(problem.file, problem.line) for problem in execute_status_tests(script.old)}
     for problem in execute_status_tests(script.new):
         if problem.file and problem.line and (problem.file, problem.line) not in known:
-            yield Dependency(Place(problem.file, problem.line), step, "breaks", problem.message, problem.fix)
+            yield VersionDependency(
+                Place(problem.file, problem.line), step, "breaks", problem.message, problem.fix
+            )
 
 
 def _is_float(value: AbstractValue) -> bool:
@@ -78,7 +80,7 @@ def _is_float(value: AbstractValue) -> bool:
     )
 
 
-def _number_as_text(step: VersionStep, site: SourceSite, what: str, hook: str) -> Dependency:
+def _number_as_text(step: VersionStep, site: SourceSite, what: str, hook: str) -> VersionDependency:
     old, new = ("1000" if side.lua == "5.1" else "1000.0" for side in step)
     message = f"This line turns {what} into text, which changes from a form like `{old}` to `{new}`."
     certainty: Certainty = "possible"
@@ -86,7 +88,7 @@ def _number_as_text(step: VersionStep, site: SourceSite, what: str, hook: str) -
         certainty = "handled"
     elif step.old.lua == "5.1" and _leaves_script(site.node):
         certainty = "breaks"
-    return Dependency(place_of(site), step, certainty, message, _TEXT_FIX, hook=hook)
+    return VersionDependency(place_of(site), step, certainty, message, _TEXT_FIX, hook=hook)
 
 
 def _leaves_script(node: Node) -> bool:
@@ -95,7 +97,7 @@ def _leaves_script(node: Node) -> bool:
     return calls[:1] in (["os.execute"], ["io.popen"], ["io.open"])
 
 
-def _numbers_as_text(script: ScriptPair, step: VersionStep) -> Iterator[Dependency]:
+def _numbers_as_text(script: ScriptPair, step: VersionStep) -> Iterator[VersionDependency]:
     for use in script.old.operations:
         if use.operator == ".." and _is_float(use.operand):
             yield _number_as_text(step, use.site, f"the number `{use.operand.path}`", use.hook)
@@ -115,7 +117,7 @@ def _conversions(call: LibraryCall) -> list[tuple[str, AbstractValue, Node]]:
     return list(zip(letters, call.args[1:], nodes[1 - len(call.args) :], strict=False))
 
 
-def _formats(script: ScriptPair, step: VersionStep) -> Iterator[Dependency]:
+def _formats(script: ScriptPair, step: VersionStep) -> Iterator[VersionDependency]:
     for call in script.old.calls:
         is_protected = any("pcall" in name for name in enclosing_calls(call.site.node))
         for letter, value, node in _conversions(call):
@@ -128,11 +130,13 @@ def _formats(script: ScriptPair, step: VersionStep) -> Iterator[Dependency]:
                 is_certain = not is_protected and _is_quotient(script, node)
                 if is_certain or not _is_float(value):
                     certainty: Certainty = "breaks" if is_certain else "handled"
-                    yield Dependency(place, step, certainty, message, _WHOLE_NUMBER_FIX, hook=call.hook)
+                    yield VersionDependency(
+                        place, step, certainty, message, _WHOLE_NUMBER_FIX, hook=call.hook
+                    )
             elif letter == "s" and step.new.lua == "5.1" and value.type not in ("string", "number"):
                 message = "Lua 5.1 raises an error if `%s` receives nil, a boolean or a table."
                 certainty = "breaks" if value.type and not is_protected else "handled"
-                yield Dependency(
+                yield VersionDependency(
                     place, step, certainty, message, "Pass the value through `tostring`.", hook=call.hook
                 )
 

@@ -11,8 +11,8 @@ from workbench.slurm.releases import Behaviour, slurm_table_of
 from workbench.trace.events import Place
 from workbench.upgrade.source.dependency import (
     Certainty,
-    Dependency,
     ScriptPair,
+    VersionDependency,
     is_tested,
     place_of,
     record_of,
@@ -27,7 +27,7 @@ _REPLACEMENTS = {
 }
 
 
-def dependencies(script: ScriptPair) -> Iterator[Dependency]:
+def dependencies(script: ScriptPair) -> Iterator[VersionDependency]:
     yield from _required_hooks(script)
     yield from _parameters(script)
     for access in script.old.accesses:
@@ -39,7 +39,7 @@ def dependencies(script: ScriptPair) -> Iterator[Dependency]:
             yield from _field(script, access)
 
 
-def _required_hooks(script: ScriptPair) -> Iterator[Dependency]:
+def _required_hooks(script: ScriptPair) -> Iterator[VersionDependency]:
     new = script.new
     steps = {
         hook.name: step
@@ -49,7 +49,7 @@ def _required_hooks(script: ScriptPair) -> Iterator[Dependency]:
         and (step := script.upgrade.step_of_name("hook", hook.name))
     }
     if steps and new.analysed:
-        yield Dependency(
+        yield VersionDependency(
             Place(script.file, 1),
             next(iter(steps.values())),
             "possible" if new.may_define_unknown_globals else "breaks",
@@ -59,7 +59,7 @@ def _required_hooks(script: ScriptPair) -> Iterator[Dependency]:
         )
 
 
-def _parameters(script: ScriptPair) -> Iterator[Dependency]:
+def _parameters(script: ScriptPair) -> Iterator[VersionDependency]:
     for name, function in script.new.hooks.items():
         if name not in script.old.hooks:
             continue
@@ -90,7 +90,7 @@ def _parameters(script: ScriptPair) -> Iterator[Dependency]:
             f"instead of ({', '.join(old)})."
         )
         place = place_of(SourceSite(function.file, function.node))
-        yield Dependency(place, step, certainty, message, behaviour.value.fix, hook=name)
+        yield VersionDependency(place, step, certainty, message, behaviour.value.fix, hook=name)
 
 
 def _uses_first_parameter_as_word(script: ScriptFacts, hook: str) -> bool:
@@ -103,7 +103,7 @@ def _uses_first_parameter_as_word(script: ScriptFacts, hook: str) -> bool:
     return not tests_release and not any(syntax.mentions(body, check) for check in ("type", "tonumber"))
 
 
-def _slurm_name(script: ScriptPair, access: TableAccess) -> Iterator[Dependency]:
+def _slurm_name(script: ScriptPair, access: TableAccess) -> Iterator[VersionDependency]:
     name, new = str(access.key), script.upgrade.new
     table = slurm_table_of(script.kind.declaration.kind, name)
     step = script.upgrade.step_of_name(table, name)
@@ -138,10 +138,10 @@ def _slurm_name(script: ScriptPair, access: TableAccess) -> Iterator[Dependency]
             message += " The hook returned nil here, and now returns this code, so the line takes effect."
         else:
             certainty = "optional" if is_handled else "possible"
-    yield Dependency(place, step, certainty, message, fix, hook=access.hook)
+    yield VersionDependency(place, step, certainty, message, fix, hook=access.hook)
 
 
-def _field(script: ScriptPair, access: TableAccess) -> Iterator[Dependency]:
+def _field(script: ScriptPair, access: TableAccess) -> Iterator[VersionDependency]:
     record, name, new = record_of(access), str(access.key), script.upgrade.new
     if not (step := script.upgrade.step_of_name(record, name)):
         return
@@ -162,4 +162,4 @@ def _field(script: ScriptPair, access: TableAccess) -> Iterator[Dependency]:
         effect = "this assignment is lost" if access.written else "its value is nil"
         message = f"`{path}` does not exist in Slurm {new.slurm}, so {effect}."
     fix = _REPLACEMENTS.get(name, f"Use `{path}` only if it is not nil.")
-    yield Dependency(place_of(access.site), step, certainty, message, fix, name, hook=access.hook)
+    yield VersionDependency(place_of(access.site), step, certainty, message, fix, name, hook=access.hook)
