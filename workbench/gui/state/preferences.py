@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Struct
@@ -15,6 +15,7 @@ from workbench.worker.protocol import Breakpoint
 
 VERSION = 1
 _RECENT_LIMIT = 10
+_READ_ERRORS = (OSError, ValueError, RecursionError, msgspec.DecodeError)
 
 
 class TabState(Struct, frozen=True):
@@ -52,7 +53,7 @@ class StoredSettings(Struct):
 
 
 class Preferences(QObject):
-    """Loads and saves the settings file."""
+    """Loads and saves the settings file. Several windows share it, so each writes only its own changes."""
 
     save_failed = Signal(str)
 
@@ -62,6 +63,7 @@ class Preferences(QObject):
         self._file = folder / "settings.json"
         self.load_error = ""  # This explains why the settings file could not be used.
         self.values = self._load()
+        self._saved = _as_json(self.values)  # This window's values when it last read or wrote the file.
         self.output_folder = Path.cwd()  # File dialogs start here. This is not saved.
         self._timer = QTimer(self, singleShot=True, interval=300)
         self._timer.timeout.connect(self.save)
@@ -71,7 +73,7 @@ class Preferences(QObject):
             values = msgspec.json.decode(self._file.read_bytes(), type=StoredSettings)
         except FileNotFoundError:
             return StoredSettings()
-        except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
+        except _READ_ERRORS as error:
             return self._reset_to_defaults(f"could not be read ({error})")
         if values.version != VERSION:
             return self._reset_to_defaults("were saved by another version of the workbench")
@@ -89,11 +91,25 @@ class Preferences(QObject):
 
     def save(self) -> None:
         self._timer.stop()
+        ours, theirs = _as_json(self.values), self._read_again()
+        merged = _merge(self._saved, ours, theirs)
+        if ours["recent"] != self._saved["recent"]:
+            merged["recent"] = [*dict.fromkeys(ours["recent"][:1] + theirs["recent"] + ours["recent"])]
+            del merged["recent"][_RECENT_LIMIT:]
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._file, msgspec.json.encode(self.values))
+            write_atomically(self._file, msgspec.json.encode(merged))
+            self._saved = ours
         except (OSError, BadInput) as error:
             self.save_failed.emit(f"Settings and breakpoints are not being saved. {error}")
+
+    def _read_again(self) -> Any:
+        """Return the settings as another window may have left them."""
+        with suppress(*_READ_ERRORS):
+            stored = msgspec.json.decode(self._file.read_bytes(), type=StoredSettings)
+            if stored.version == VERSION:
+                return _as_json(stored)
+        return self._saved
 
     def project(self, path: Path) -> ProjectPreferences:
         return self.values.projects.setdefault(_as_text(path), ProjectPreferences())
@@ -109,6 +125,21 @@ class Preferences(QObject):
         others = [recent for recent in self.values.recent if recent != _as_text(path)]
         self.values.recent = [_as_text(path), *others][:_RECENT_LIMIT]
         self.save_soon()
+
+
+def _as_json(values: StoredSettings) -> Any:
+    return msgspec.json.decode(msgspec.json.encode(values))
+
+
+def _merge(before: Any, ours: Any, theirs: Any) -> Any:
+    """Apply the changes from `before` to `ours` to `theirs`. None stands for a key that is missing."""
+    if ours == before:
+        return theirs
+    if not (isinstance(ours, dict) and isinstance(theirs, dict)):
+        return ours
+    before = before or {}
+    merged = {key: _merge(before.get(key), ours.get(key), theirs.get(key)) for key in theirs | ours}
+    return {key: value for key, value in merged.items() if value is not None}
 
 
 def _as_text(path: Path) -> str:
