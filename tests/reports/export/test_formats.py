@@ -54,3 +54,8 @@ def test_markdown_keeps_a_scripts_text_as_text(marked_up):
     assert set(re.findall(r"<(\w+)", page)) == {"h2", "h3", "p", "ul", "li", "strong", "code", "pre"}
     assert MARKUP in unescape(page)
     assert "<code>lua-error</code> at <code>hres.lua:2</code>" in page
+
+
+def test_markdown_lists_the_cause_before_the_failed_expectations(marked_up):
+    text = FORMATS["markdown"].render(marked_up)
+    assert text.index("`lua-error`") < text.index("### Failed expectations")

@@ -1,14 +1,15 @@
 """Exports a summary to paste into a ticket. Text from the run is shown as code, so it adds no markup."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from workbench.reports import describe, values
-from workbench.reports.problem_order import causes_first
+from workbench.reports.problem_order import Rank, causes_first, rank
 from workbench.reports.run_result import evaluate_run
 from workbench.reports.transcript import Transcript
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import Trace
+from workbench.util.problems import Problem
 from workbench.util.text import escape_controls, one_line
 
 _MAX_ITEMS = 20
@@ -52,25 +53,18 @@ def _paragraphs(trace: Trace, index: TraceIndex) -> Iterator[str]:
     hidden = ["- Hidden values appear as `REDACTED1`, `REDACTED2`, …"] if header.redacted else []
     yield "\n".join([*(f"- **{name}:** {_inline_code(fact)}" for name, fact in facts.items()), *hidden])
 
+    findings = causes_first(trace.findings)
+    causes = [
+        problem for problem in findings if run_result.failures and rank(problem) < Rank.FAILED_EXPECTATION
+    ]
+    yield from _findings("Likely causes", causes, setup.files)
     if run_result.failures:
         yield "### Failed expectations"
     for check in run_result.failures[:_MAX_ITEMS]:
         yield _code_block(
             f"{check.file}:{check.line}", f"expected: {check.expected}", f"actual:   {check.actual}"
         )
-    if trace.findings:
-        yield f"### Findings ({len(trace.findings)})"
-    for problem in causes_first(trace.findings)[:_MAX_ITEMS]:
-        place = describe.problem_place(problem)
-        code = values.source_line(setup.files.get(problem.file or "", b""), problem.line)
-        yield f"**{problem.severity.capitalize()}** {_inline_code(problem.rule)}" + (
-            f" at {_inline_code(place)}" if place else ""
-        )
-        yield _code_block(
-            code and f"{problem.line} | {code[:_MAX_WIDTH]}",
-            problem.message,
-            problem.fix and f"Fix: {problem.fix}",
-        )
+    yield from _findings("Other findings" if causes else "Findings", findings[len(causes) :], setup.files)
 
     failed = [call for call in index.call_list if call.outcome != "ok"]
     calls = [
@@ -86,6 +80,22 @@ def _paragraphs(trace: Trace, index: TraceIndex) -> Iterator[str]:
         for line in Transcript(index).next_lines(complete=True)
     ]
     yield from _listing("What happened", transcript, _MAX_LINES)
+
+
+def _findings(title: str, problems: list[Problem], files: Mapping[str, bytes]) -> Iterator[str]:
+    if problems:
+        yield f"### {title} ({len(problems)})"
+    for problem in problems[:_MAX_ITEMS]:
+        place = describe.problem_place(problem)
+        code = values.source_line(files.get(problem.file or "", b""), problem.line)
+        yield f"**{problem.severity.capitalize()}** {_inline_code(problem.rule)}" + (
+            f" at {_inline_code(place)}" if place else ""
+        )
+        yield _code_block(
+            code and f"{problem.line} | {code[:_MAX_WIDTH]}",
+            problem.message,
+            problem.fix and f"Fix: {problem.fix}",
+        )
 
 
 def _listing(title: str, lines: list[str], limit: int) -> Iterator[str]:
