@@ -393,9 +393,7 @@ class DebugSession:
         self._simulation.actions.prepare(action)
         reason = self._pause_reason if waiting else None
         follows_command = reason is not None and reason.reason == "command"
-        self._announce(
-            protocol.KeptAction(0, action, self._kept.moment_of(action, self._clock_us, follows_command))
-        )
+        self._announce(self._kept.describe(action, self._clock_us, follows_command))
 
         def send_result(text: str, error: bool) -> None:
             self._reporter.flush()

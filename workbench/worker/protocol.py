@@ -79,12 +79,23 @@ class Moment(Struct, frozen=True, omit_defaults=True):
     lines: int = 0  # For "call": the number of lines that the call had reached.
 
 
+class JobReference(Struct, frozen=True):
+    """Identifies a job by the command that submitted it, because an edit can change its id."""
+
+    job: int  # The id that the kept action uses.
+    user: str
+    line: str
+    occurrence: int  # Counts the commands with this user and line, from 1.
+    position: int  # Counts the jobs of that command, from 0.
+
+
 class KeptAction(Struct, frozen=True):
     """A command or what-if that the user entered, and that later runs repeat."""
 
     id: int  # The window assigns it. It is 0 for an action that the user has just entered.
     action: Action
     moment: Moment
+    jobs: tuple[JobReference, ...] = ()  # The jobs that the command line or the moment's call names.
 
 
 # Requests. One that has a `request` number gets exactly one report with that number, or `RequestFailed`.

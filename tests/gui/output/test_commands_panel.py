@@ -177,3 +177,32 @@ def test_actions_in_a_waiting_hook_and_after_a_command_repeat_exactly(user):
     assert len(own_rows(user)) == 7
     user.press("Ctrl+F5")
     assert story(user) == first
+
+
+def test_a_command_follows_its_job_when_an_edit_changes_the_ids(open_window, copy_sample):
+    user = open_window(copy_sample("submit-policy"))
+    user.press("F5")
+    submissions = [f"sbatch --hold -t {minutes} job.sh" for minutes in (1, 2, 3)]
+    paste(user, "Ctrl+8", *submissions, "scancel 4", "scancel 5")
+    line = "if wants_gpus(job_desc) then"
+    replace_line(user, line, f"if job_desc.time_limit == 1 then return -1 else{line}")
+    for _ in range(2):
+        user.press("Esc", "Ctrl+F5")
+        assert own_rows(user)[3].startswith("alice$ scancel 4 Not applied")
+        assert own_rows(user)[4].startswith("alice$ scancel 4 Exit status 0")
+        assert [row.split()[1] for row in user.rows("jobs") if row[:2] in ("4 ", "5 ")] == [
+            "CANCELLED",
+            "PENDING",
+        ]
+
+
+def test_commands_survive_saving_as_a_project_and_renaming_the_scenario(user, tmp_path):
+    user.console("sinfo")
+    user.command("Save as project")
+    user.answer(str(tmp_path / "saved"))
+    assert user.workspace.project.folder == tmp_path / "saved"
+    user.click_row("project", "busy-morning")
+    user.press("F2")
+    user.answer("renamed.scenario.yaml")
+    user.press("Ctrl+F5")
+    assert own_rows(user)[0].startswith("alice$ sinfo")

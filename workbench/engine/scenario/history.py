@@ -10,6 +10,7 @@ from workbench.reports.values import payload_text
 from workbench.slurm.states import JobState
 from workbench.trace.events import (
     CallEnded,
+    CommandStarted,
     Event,
     ExpectationChecked,
     FileChanged,
@@ -44,6 +45,8 @@ class RunHistory:
         self.file_changes: list[FileChanged] = []
         self.log: list[Logged] = []
         self.submissions: set[int] = set()  # The commands that submitted jobs. A job array counts once.
+        self.submitted_by: dict[int, int] = {}  # The command that submitted each job.
+        self.user_commands: dict[int, tuple[str, str]] = {}  # The user and the line of each typed command.
         self.looping_jobs: set[int] = set()
         self.hung_calls: list[CallSummary | None] = []  # None stands for top-level code or a finalizer.
         self.last_change_us = 0  # When a job last changed, or a script hung.
@@ -133,6 +136,9 @@ class RunHistory:
             self.file_changes.append(event)
         elif type(event) is JobSubmitted and event.command:
             self.submissions.add(event.command)
+            self.submitted_by[event.job] = event.command
+        elif type(event) is CommandStarted and event.origin != "script":
+            self.user_commands[event.command] = event.user, event.line
         elif type(event) is JobRequeued and event.by_failure:
             self._count_failure(event.job, event.job, _LOOPING_REQUEUES)
         elif type(event) is Observed and event.what == "hang":

@@ -93,4 +93,5 @@ def save_as_project(workspace: Workspace, folder: Path, scenario: tuple[str, byt
     settings.breakpoints, settings.watches = project.settings.breakpoints, list(project.settings.watches)
     settings.scenario = scenario[0] if scenario else setup.scenario if setup else None
     settings.tabs, settings.current_tab = workspace.editor.tabs(), workspace.editor.current_file
+    workspace.kept.copy_to(folder)
     project.open(folder)

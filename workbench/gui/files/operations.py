@@ -76,8 +76,11 @@ def rename(workspace: Workspace, old: str, name: str) -> None:
     if project.path == _folder(workspace) / old:
         # A scenario that is no longer one, or has moved to a subfolder, cannot stand for the project.
         is_entry = "/" not in new and is_scenario_file(new) == is_scenario_file(old)
-        project.path = path if is_entry else _folder(workspace)
+        new_entry = path if is_entry else _folder(workspace)
+        workspace.kept.copy_to(new_entry)
+        project.path = new_entry
         workspace.preferences.add_recent(project.path)
+    workspace.kept.rename_scenario(old, new)
     scenario = project.settings.scenario or (project.header and project.header.setup.scenario)
     if scenario and is_within(scenario, old):
         project.settings.scenario = moved(scenario) if is_scenario_file(moved(scenario)) else None

@@ -57,6 +57,16 @@ class KeptActions(QObject):
         self.items.clear()
         self._after_edit()
 
+    def copy_to(self, path: Path) -> None:
+        """Keep the lists of the open project for its copy at `path`."""
+        for (project, scenario), items in list(self._lists.items()):
+            if project == self._project.path:
+                self._lists[path, scenario] = list(items)
+
+    def rename_scenario(self, old: str, new: str) -> None:
+        if items := self._lists.pop((self._project.path, old), None):
+            self._lists[self._project.path, new] = items
+
     def _after_edit(self) -> None:
         self.edit_count += 1
         if self._client.pause and not self._client.is_running:
@@ -88,6 +98,8 @@ class KeptActions(QObject):
             return
         if kept.id:
             self.steps[kept.id] = report.step
+            # The run has replaced the ids of jobs with those that they have now.
+            self.items[:] = [kept if item.id == kept.id else item for item in self.items]
         else:
             self._handle_discarded()
             # A saved file is on disk for the next run, and a Lua statement belongs to one pause.
