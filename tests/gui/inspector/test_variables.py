@@ -45,7 +45,7 @@ def copied(user, tree, row):
 def test_a_local_a_field_and_an_upvalue_are_edited_through_the_journal(paused):
     assert paused.panel("call").heading.result.text().startswith("Paused")
     set_value(paused, "minutes 10", "not lua (")
-    assert "near" in paused.notices
+    paused.wait(lambda: "near" in paused.notices)
     set_value(paused, "minutes 10", "100")
     assert "minutes 10 → 100" in paused.rows("variables")
     paused.open_row("variables", "rule {", "Upvalues")
@@ -76,3 +76,24 @@ def test_copying_a_table_gives_the_whole_value(paused):
     text = copied(paused, paused.panel("call").stack, "table part_list")
     assert ("…" in text, "--[[" in text) == (False, False)
     assert all(f'name = "{name}"' in text for name in ("debug", "gpu"))
+
+
+def test_a_value_that_the_trace_has_in_part_is_copied_whole(open_window, copy_sample):
+    folder = copy_sample("submit-policy")
+    (folder / "job_submit.lua").write_text(SCRIPT.replace("return slurm.SUCCESS\n", "return rule.list\n"))
+    (folder / "job.sh").write_text(f"#!/bin/sh\n#{'y' * 5000}\n")
+    user = open_window(folder)
+    stack = user.panel("call").stack
+    copied(user, stack, "table job_desc")
+    user.wait(lambda: "The value was copied." in user.notices)
+    assert "y" * 5000 in QApplication.clipboard().text()
+    user.press("F8")
+    copied(user, stack, "[1]=1")
+    user.wait(lambda: QApplication.clipboard().text() == f"{{{', '.join(map(str, range(1, 301)))}}}")
+
+
+def test_no_value_is_marked_as_changed_in_a_new_run(paused):
+    paused.editor.set_text("job_submit.lua", SCRIPT.replace("minutes = 10", "minutes = 20"))
+    assert "minutes 10" in paused.rows("variables")
+    paused.press("Ctrl+F5")
+    assert "minutes 20" in paused.rows("variables")

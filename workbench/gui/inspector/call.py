@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QFrame, QScrollArea, QTabWidget, QWidget
 
 from workbench.gui.inspector.call_header import CallHeader
 from workbench.gui.inspector.effects import effect_positions, effect_rows
-from workbench.gui.inspector.value_rows import stack_rows
+from workbench.gui.inspector.value_copier import ValueCopier
+from workbench.gui.inspector.value_rows import CopyValue, stack_rows
 from workbench.gui.panel import Panel
 from workbench.gui.trace_rows import call_row
 from workbench.gui.widgets.labels import plain_label
@@ -49,6 +50,7 @@ class CallPanel(Panel):
         self.state_change.setProperty("banner", "note")
         self.state_change.setContentsMargins(8, 4, 8, 4)
         self.heading = CallHeader()
+        self._copy = ValueCopier(workspace, self).copy
         self.stack = RowTree("Lua C stack")
         self.payload = TextView("Payload", wrap=True)
         self.effects = RowTree("Effects")
@@ -104,7 +106,9 @@ class CallPanel(Panel):
         ended = call.ended if call.end_position <= recording.upto else None
         self.interpretation.setText(ended.reading if ended else "")
         self.interpretation.setVisible(bool(ended and ended.reading))
-        self.stack.show_rows(_stack_groups(call, ended) + ([] if ended else self._last_ended_rows()))
+        self.stack.show_rows(
+            _stack_groups(call, ended, self._copy) + ([] if ended else self._last_ended_rows())
+        )
         self.payload.show_text(_payload_report(call, ended))
         kinds = (kind for kind in recording.index.header.declarations if kind.kind == call.started.plugin)
         self.follow_payload.setVisible(any(call.started.hook in payload_hooks(kind) for kind in kinds))
@@ -132,7 +136,7 @@ class CallPanel(Panel):
             TextSpan(call_location(index, call.started), "muted"),
         ]
         row.icon, row.picked, row.starts_open = "", None, True
-        row.children = lambda: stack_rows(ended.stack)
+        row.children = lambda: stack_rows(ended, self._copy)
         return [row]
 
     def _selected_change_text(self) -> str:
@@ -145,15 +149,15 @@ class CallPanel(Panel):
         return f"At {values.clock(event.time_us, 1)}, {description}"
 
 
-def _stack_groups(call: CallRecord, ended: CallEnded | None) -> list[TreeRow]:
+def _stack_groups(call: CallRecord, ended: CallEnded | None, copy: CopyValue) -> list[TreeRow]:
     """Return the stack after and before the call. Only the first group has column headings."""
     before = group_row(
-        "In", lambda: stack_rows(call.started.stack, with_heading=not ended), "the C stack before the call"
+        "In", lambda: stack_rows(call.started, copy, with_heading=not ended), "the C stack before the call"
     )
     if ended is None:
         return [before]
     after = group_row(
-        "Out", lambda: stack_rows(ended.stack, with_heading=True) or [note_row("empty")], "after the call"
+        "Out", lambda: stack_rows(ended, copy, with_heading=True) or [note_row("empty")], "after the call"
     )
     after.tail = TextSpan(f"returned {counted(ended.returned, 'value')}", "muted")
     return [after, before]

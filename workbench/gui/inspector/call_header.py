@@ -116,7 +116,9 @@ class CallHeader(QFrame):
             timing += ", because Slurm checks the deadline only at every 1,000th Lua instruction"
         timing += _what_if_note(recording, call)
         locks = f" · {'held' if outcome else 'holds'} slurmctld's locks" if started.locked else ""
-        self.result.setText(one_line(result[0].upper() + result[1:], _MAX_RESULT_LENGTH) + timing + locks)
+        self.result.setText(
+            one_line(result[0].upper() + result[1:].removesuffix("."), _MAX_RESULT_LENGTH) + timing + locks
+        )
         self.result.setToolTip(plain_tooltip(result))
         restyle(self.result, "tone", role if role in ("error", "warning") else "")
         self.deadline.setVisible(started.deadline_us is not None)

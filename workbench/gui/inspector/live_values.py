@@ -44,6 +44,11 @@ class LiveValues(QObject):
         self._answers: dict[ValuePath, p.EngineReport] = {}
         # These are shown until the new answers arrive, which prevents flicker.
         self._previous_answers: dict[ValuePath, p.EngineReport] = {}
+        session.starting.connect(self._forget_earlier_run)
+
+    def _forget_earlier_run(self) -> None:
+        """A value must not be marked as changed because it was different in another run or project."""
+        self._answers, self._previous_answers = {}, {}
 
     def rows(self, path: ValuePath, handle: int | None, offset: int | None = None) -> list[TreeRow]:
         """Return the rows of a scope or table. Without a handle, only values fetched earlier appear."""

@@ -1,15 +1,16 @@
 """Tree rows for Lua values and for the Lua C stack."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from PySide6.QtGui import QGuiApplication
+from msgspec import structs
 
 from workbench.gui.widgets.rows import TextSpan, TreeRow, paged
 from workbench.reports import values
-from workbench.trace.events import Value
-from workbench.trace.snapshot_limits import MAX_SNAPSHOT_ENTRIES, MAX_SNAPSHOT_VALUES
-from workbench.util.lua_text import table_constructor
+from workbench.trace.events import CallEnded, CallStarted, Value
+from workbench.worker.whole_value_protocol import ValueAddress
+
+CopyValue = Callable[[Value, ValueAddress], None]
 
 _TYPE_ROLES = {
     "string": "string",
@@ -40,45 +41,40 @@ def value_span(name: str, type: str, text: str) -> TextSpan:
     return TextSpan(value_text(name, type, text), _TYPE_ROLES.get(type, "muted"))
 
 
-def snapshot_row(value: Value, key: object, prefix: Sequence[TextSpan] = ()) -> TreeRow:
+def snapshot_row(
+    value: Value, address: ValueAddress, copy: CopyValue, prefix: Sequence[TextSpan] = ()
+) -> TreeRow:
+    def field_row(field: Value) -> TreeRow:
+        return snapshot_row(field, structs.replace(address, fields=(*address.fields, field.name)), copy)
+
     shown = value_span(value.name, value.type, value.text)
     return TreeRow(
-        (key, value.name),
+        (address.slot, value.name),
         [*prefix, TextSpan(value.name), shown],
         mono=True,
         tooltip=f"{value.name} ({value.type})\n{shown.text}".strip(),
-        copy=lambda: QGuiApplication.clipboard().setText(_recorded_text(value)),
-        children=(lambda: snapshot_rows(value.fields)) if value.fields else None,
+        copy=lambda: copy(value, address),
+        children=(lambda: paged(value.fields, field_row, lambda field: field.name)) if value.fields else None,
     )
 
 
-def _recorded_text(whole: Value) -> str:
-    """Return everything that the trace has of a value. A comment marks each table that may have more."""
-    count = 0
-
-    def text(value: Value) -> str:
-        nonlocal count
-        count += 1
-        if value.type != "table" or value.text == "{}":
-            return value.text
-        fields = [(field.name, text(field)) for field in value.fields]
-        is_whole = 0 < len(fields) < MAX_SNAPSHOT_ENTRIES and count < MAX_SNAPSHOT_VALUES
-        return table_constructor(fields, "" if is_whole else "the trace records no more of this table")
-
-    return text(whole)
+def snapshot_rows(snapshots: Sequence[Value], first: ValueAddress, copy: CopyValue) -> list[TreeRow]:
+    """Return the rows of consecutive stack slots or locals. `first` is the address of the first one."""
+    return [
+        snapshot_row(value, structs.replace(first, slot=slot), copy)
+        for slot, value in enumerate(snapshots, first.slot)
+    ]
 
 
-def snapshot_rows(snapshots: Sequence[Value]) -> list[TreeRow]:
-    return paged(snapshots, lambda value: snapshot_row(value, None), lambda value: value.name)
-
-
-def stack_rows(stack: Sequence[Value], with_heading: bool = False) -> list[TreeRow]:
+def stack_rows(event: CallStarted | CallEnded, copy: CopyValue, with_heading: bool = False) -> list[TreeRow]:
     """Return a row for each stack slot, top first, with its positive and its negative index."""
+    stack = event.stack
 
     def slot(number: int) -> TreeRow:
         value = stack[number - 1]
         prefix = _columns(f"{number} ({number - len(stack) - 1})", value.type)
-        row = snapshot_row(value, number, [prefix])
+        address = ValueAddress(event.call, "ended" if isinstance(event, CallEnded) else "started", number - 1)
+        row = snapshot_row(value, address, copy, [prefix])
         if value.type == "function" and value.name:
             row.spans = [prefix, TextSpan(value.name, "function")]
         elif value.fields:

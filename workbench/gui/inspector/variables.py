@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from workbench.gui.inspector.live_values import GLOBALS, LiveValues
+from workbench.gui.inspector.value_copier import ValueCopier
 from workbench.gui.inspector.value_rows import snapshot_rows
 from workbench.gui.panel import TreePanel
 from workbench.gui.widgets.placeholder import EmptyState
@@ -12,6 +13,7 @@ from workbench.gui.workspace import Workspace
 from workbench.reports import values
 from workbench.trace.records import CallRecord
 from workbench.worker.protocol import FrameView
+from workbench.worker.whole_value_protocol import ValueAddress
 
 
 def ask_for_watch(workspace: Workspace) -> None:
@@ -31,6 +33,7 @@ class VariablesPanel(TreePanel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace, "Variables")
         self._values = LiveValues(self.session, self)
+        self._copy = ValueCopier(workspace, self).copy
         self._values.edited.connect(workspace.debugger.run_lua)
         self.refresh_on(self._values.arrived, workspace.selection.changed, workspace.project.watches_changed)
 
@@ -87,15 +90,19 @@ class VariablesPanel(TreePanel):
         is_paused_in_it = call.id == self.session.frame_call  # The run can pause just after the return.
         rows = [debug_link, self._watch_group()] if is_paused_in_it else [debug_link]
         for depth, frame in enumerate(ended.failure.frames if ended and ended.failure else ()):
-            recorded_locals = snapshot_rows(frame.locals) or [note_row("no locals")]
+            first_local = ValueAddress(call.id, "ended", frame=depth)
+            recorded_locals = snapshot_rows(frame.locals, first_local, self._copy) or [note_row("no locals")]
             row = group_row(
                 frame.function, recorded_locals.copy, f"{values.place(frame.place)}, at the error"
             )
             row.key = depth
             rows += [row] if frame.place else []
         slots = [value.type for value in call.started.stack]
-        arguments = call.started.stack[slots.index("function") + 1 :] if "function" in slots else ()
+        start = slots.index("function") + 1 if "function" in slots else len(slots)
+        arguments = snapshot_rows(
+            call.started.stack[start:], ValueAddress(call.id, "started", start), self._copy
+        )
         return [
             *rows,
-            group_row("Arguments", lambda: snapshot_rows(arguments) or [note_row("none")], "as recorded"),
+            group_row("Arguments", lambda: arguments or [note_row("none")], "as recorded"),
         ]

@@ -12,17 +12,13 @@ from workbench.lua.runtime.interpreter import LuaInterpreter, unflatten
 from workbench.lua.runtime.source_map import SourceMap
 from workbench.lua.runtime.values import Proxy, format_number
 from workbench.trace.events import Frame, Value
-from workbench.trace.snapshot_limits import MAX_SNAPSHOT_ENTRIES, MAX_SNAPSHOT_VALUES
+from workbench.trace.snapshot_limits import COPY_LIMITS, TRACE_LIMITS, SnapshotLimits
 from workbench.util.lua_text import table_constructor
 
 Entries = list[tuple[object, object]]
 
-_MAX_DEPTH = 5
 _MAX_PREVIEW = 120  # This limits the characters in a table's one-line preview.
-_MAX_STRING = 4096
 _MAX_FRAMES = 20
-_MAX_COPIED_DEPTH = 100
-_MAX_COPIED_VALUES = 200_000
 _CACHE_SIZE = 16_384
 # These types are safe as cache keys. Floats and booleans are not, because 1 == 1.0 == True.
 _LITERALS = frozenset({str, bytes, int})
@@ -31,7 +27,7 @@ _UNPRINTABLE = re.compile('[\x00-\x1f"\\\\\x7f-\x9f\u2028\u2029\udc80-\udcff]')
 _ESCAPES = {"\n": "\\n", "\t": "\\t", "\r": "\\r", '"': '\\"', "\\": "\\\\"}
 
 
-def quote_lua_string(value: str | bytes, limit: int = _MAX_STRING) -> str:
+def quote_lua_string(value: str | bytes, limit: int = TRACE_LIMITS.string) -> str:
     """Return a string as a Lua literal. A string that is longer than `limit` is truncated."""
 
     def escape(match: re.Match[str]) -> str:
@@ -46,28 +42,34 @@ class SnapshotBuilder:
     """Builds snapshots of the Python values that are passed to a state and of the Lua values in it."""
 
     def __init__(
-        self, interpreter: LuaInterpreter, source_map: SourceMap, cache: dict[object, Value]
+        self,
+        interpreter: LuaInterpreter,
+        source_map: SourceMap,
+        cache: dict[object, Value],
+        limits: SnapshotLimits,
     ) -> None:
         self._interpreter = interpreter
         self._source_map = source_map
         self._cache = cache  # The whole run shares this, because most arguments occur many times.
+        self._limits = limits
         self._values_left = 0
 
-    def describe(self, value: object, name: str = "", depth: int = _MAX_DEPTH) -> Value:
+    def describe(self, value: object, name: str = "", depth: int | None = None) -> Value:
+        depth = self._limits.depth if depth is None else depth
         try:
             plain: Any = _without_proxies(value)
             key = (name, depth, marshal.dumps(plain, 2))
         except ValueError:  # marshal cannot serialize a Lua object or a list that contains a proxy.
-            self._values_left = MAX_SNAPSHOT_VALUES
+            self._values_left = self._limits.values
             return self._describe(value, name, depth, ())
         if (cached := self._cache.get(key)) is None:
-            self._values_left = MAX_SNAPSHOT_VALUES
+            self._values_left = self._limits.values
             cached = self._intern(key, self._describe(plain, name, depth, ()))
         return cached
 
     def full_text(self, value: object) -> str:
         """Return a whole value in Lua syntax. A comment marks each part that cannot be written out."""
-        self._values_left = _MAX_COPIED_VALUES
+        self._values_left = COPY_LIMITS.values
         return self._full_text(value, ())
 
     def _full_text(self, value: Any, enclosing: tuple[object, ...]) -> str:
@@ -80,7 +82,7 @@ class SnapshotBuilder:
             if self._interpreter.invoke(b"prelude/inspect", b"is_one_of", value, *enclosing):
                 return "{--[[a table that contains this one]]}"
             enclosing = (*enclosing, value)
-        limit = max(self._values_left, 0) if len(enclosing) <= _MAX_COPIED_DEPTH else 0
+        limit = max(self._values_left, 0) if len(enclosing) <= COPY_LIMITS.depth else 0
         entries, total = self.entries(value, 0, limit)
         self._values_left -= len(entries)
         fields = [
@@ -146,7 +148,7 @@ class SnapshotBuilder:
         if kind == "table":
             return self._describe_table(value, name, depth, enclosing)
         if kind == "string":
-            text = quote_lua_string(value)
+            text = quote_lua_string(value, self._limits.string)
         elif kind == "number":
             text = format_number(value, self._interpreter.version)
         elif kind == "boolean":
@@ -166,7 +168,7 @@ class SnapshotBuilder:
             enclosing = (*enclosing, table)
         if depth == 0 or self._values_left <= 0:
             return Value("table", "{…}", name)
-        entries, total = self.entries(table, 0, min(MAX_SNAPSHOT_ENTRIES, self._values_left), preview=True)
+        entries, total = self.entries(table, 0, min(self._limits.entries, self._values_left), preview=True)
         fields = tuple([self._describe_entry(key, item, depth - 1, enclosing) for key, item in entries])
         text, shown = "", 0
         for field in fields:
@@ -192,7 +194,7 @@ class SnapshotBuilder:
                 _function_name(frame),
                 self._source_map.place_of(frame[b"source"], frame[b"currentline"]),
                 tuple(
-                    self.describe(value, name, 2)
+                    self.describe(value, name, self._limits.local_depth)
                     for name, value in named_values(frame[b"locals"])
                     if with_locals
                 ),

@@ -17,6 +17,7 @@ from workbench.lua.slurm_api.functions import ClusterInfo
 from workbench.sim import Sim, SimThread
 from workbench.trace.events import CallEnded, Place, Value
 from workbench.trace.model import LuaVersion
+from workbench.trace.snapshot_limits import TRACE_LIMITS
 
 
 class LuaEnvironment:
@@ -41,6 +42,7 @@ class LuaEnvironment:
         self.coverage = LineCoverage(self.source_map, self.states, version, machines.project_files)
         self.children = ChildSupervisor(sim, self.place)
         self.snapshot_cache: dict[object, Value] = {}
+        self.snapshot_limits = TRACE_LIMITS
         self.arguments = ArgumentCache()
         self.observed_at_top_level: set[object] = set()
         # The keys are a script's path and a hook's name.

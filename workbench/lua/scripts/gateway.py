@@ -55,7 +55,7 @@ class Gateway:
         self.close_actions: list[Callable[[], object]] = []
         self._libraries: LibraryCallbacks | None = None  # This is created on first use.
         self._interpreter = interpreter = LuaInterpreter(lua.take_runtime())
-        snapshots = SnapshotBuilder(interpreter, lua.source_map, lua.snapshot_cache)
+        snapshots = SnapshotBuilder(interpreter, lua.source_map, lua.snapshot_cache, lua.snapshot_limits)
         self.state = StateHandle(state_id, interpreter, snapshots, lua.source_map)
         self.slurm = SlurmApi(
             state=self.state,
