@@ -56,12 +56,12 @@ _WAITS_FOR: dict[str, str] = {
     JobReason.PRIORITY: "jobs ahead of it",
     JobReason.DEPENDENCY: "another job",
     JobReason.BEGIN_TIME: "its start time",
-    JobReason.JOB_HELD_ADMIN: "a release by root",
-    JobReason.JOB_HELD_USER: "a release",
-    JobReason.JOB_HOLD_MAX_REQUEUE: "a release",
+    JobReason.JOB_HELD_ADMIN: "root to release its hold",
+    JobReason.JOB_HELD_USER: "its hold to be released",
+    JobReason.JOB_HOLD_MAX_REQUEUE: "its hold to be released",
     JobReason.JOB_ARRAY_TASK_LIMIT: "other tasks of its array",
     JobReason.BURST_BUFFER_STAGE_IN: "its stage-in",
-    JobReason.BURST_BUFFER_OPERATION: "a release by root",
+    JobReason.BURST_BUFFER_OPERATION: "root to release its hold",
     **dict.fromkeys(PARTITION_REASONS, "its partition to allow it"),
 }
 _ANSWERED_BY = {"stub": "stub", "shell": "real shell", "nobody": "command not available in the simulation"}

@@ -147,3 +147,24 @@ def test_the_selected_scenario_can_be_renamed_and_then_deleted(
     assert (tmp_path / "Trash/files/zz.scenario.yaml").exists()
     user.press("Ctrl+Shift+F5")
     assert user.workspace.project.header.setup.scenario == "busy-morning.scenario.yaml"
+
+
+def test_a_file_that_another_program_deletes_disappears_but_its_tab_keeps_the_text(user):
+    folder, text = user.workspace.project.folder, user.editor.view.text
+    for file in ("README.md", "hres.lua"):
+        (folder / file).unlink()
+    user.wait(lambda: not {"README.md", "hres.lua"} & set(user.rows("project")))
+    assert user.editor.view.text == text
+    user.press("Ctrl+1", "Ctrl+S")
+    user.wait(lambda: "hres.lua" in user.rows("project"))
+    assert (folder / "hres.lua").read_text() == text
+
+
+def test_the_result_of_a_command_is_shown_in_front_of_an_error(open_window, copy_sample):
+    user = open_window(copy_sample("device-reservation", hres=("local kept = {}", "local kept = {} error()")))
+    user.press("F5")
+    user.command("New Lua stub")
+    user.answer("licctl")
+    notices = user.workspace.notices.shown.values()
+    assert any(notice.tone == "error" for notice in notices)
+    assert ["now uses stubs/licctl.lua" in notice.text for notice in notices if notice.isVisible()] == [True]

@@ -48,3 +48,16 @@ def test_every_sample_has_a_description_and_every_plugin_kind_has_a_sample():
     samples = list_samples()
     assert all(sample.summary.endswith(".") and sample.kinds for sample in samples)
     assert {kind for sample in samples for kind in sample.kinds} == {kind.declaration.kind for kind in KINDS}
+
+
+def test_unsaved_text_is_restored_although_its_file_was_deleted(user, open_window):
+    folder = user.workspace.project.folder
+    user.press("Ctrl+P")
+    user.enter("README.md")
+    user.type("mine ")
+    user.window.close()
+    (folder / "README.md").unlink()
+    user = open_window(folder)
+    assert user.editor.view.text.startswith("mine ")
+    user.press("Ctrl+S")
+    assert (folder / "README.md").read_text().startswith("mine ")

@@ -185,3 +185,9 @@ def test_a_narrow_toolbar_keeps_the_scenario_and_the_export_button(user):
     assert toolbar.button(user.workspace.actions.export).isVisible()
     user.window.resize(1366, 768)
     user.wait(toolbar.selectors.seed.isVisible)
+
+
+def test_a_notice_is_readable_in_a_narrow_window(user):
+    user.window.resize(900, 515)
+    label = user.workspace.notices.shown["welcome"].label
+    user.wait(lambda: user.window.width() == 900 and label.width() > 0.8 * user.editor.width())

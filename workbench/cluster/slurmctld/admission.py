@@ -16,7 +16,12 @@ from workbench.cluster.slurmctld.job_arrays import parse_array
 from workbench.cluster.slurmctld.memory_limits import memory_is_given, requested_memory
 from workbench.cluster.slurmctld.priority import next_priority
 from workbench.cluster.slurmctld.request_checks import checked_licenses
-from workbench.cluster.slurmctld.requirements import base_requirements, listed_nodes, named_nodes, requirements_of
+from workbench.cluster.slurmctld.requirements import (
+    base_requirements,
+    listed_nodes,
+    named_nodes,
+    requirements_of,
+)
 from workbench.cluster.slurmctld.scheduling import dependencies, scheduler
 from workbench.cluster.slurmctld.scheduling.eligibility import waiting_reason
 from workbench.cluster.slurmctld.scheduling.feasibility import (

@@ -12,7 +12,6 @@ from workbench.gui.widgets.rows import TextSpan, TreeRow, note_row, paged
 from workbench.gui.widgets.text_view import TextView
 from workbench.gui.workspace import Workspace
 from workbench.host.fs.disk import Inode
-from workbench.host.fs.from_trace import files_after_events
 from workbench.reports import values
 from workbench.trace.events import FileChanged, ProjectFileChanged
 from workbench.util.text import counted
@@ -54,6 +53,8 @@ class HostFilesPanel(TreePanel):
         return rows or self.workspace.empty_state("files", "No host has started yet.")
 
     def _find_inode(self, host: str, path: str) -> Inode | None:
+        from workbench.host.fs.from_trace import files_after_events  # Start-up does not need it.
+
         if host not in self._roots:
             events = [self.recording.events[position] for position in self._positions]
             self._roots[host] = files_after_events(self.recording.index.header.setup, events, host)

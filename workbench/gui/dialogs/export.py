@@ -59,7 +59,7 @@ def copy_bug_report(workspace: Workspace) -> None:
     async def copy() -> None:
         text, summary = await in_thread(render)
         QApplication.clipboard().setText(text)
-        workspace.notices.post("done", "note", f"Copied a Markdown bug report to the clipboard. {summary}.")
+        workspace.notices.confirm(f"Copied a Markdown bug report to the clipboard. {summary}.")
 
     trace, marked = workspace.recording.snapshot(), list(workspace.project.marked_secrets)
     workspace.session.tasks.start(copy())
@@ -274,7 +274,7 @@ class ExportForm(Form):
         await in_thread(lambda: _write_export(path, kind, trace))
         workspace.preferences.output_folder = path.parent
         commands = [UiCommand("Open trace", lambda: workspace.project.open(path))] if kind == "trace" else []
-        workspace.notices.post("done", "note", f"Exported {path}. {summary}", *commands)
+        workspace.notices.confirm(f"Exported {path}. {summary}", *commands)
 
     async def _redact(self, trace: Trace, is_replayable: bool) -> tuple[Trace, str]:
         """Return the redacted trace and a summary. Raises BadInput the first time that its replay differs."""

@@ -67,6 +67,4 @@ class SaveScenarioForm(Form):
         workspace.project.set_files(workspace.project.files | {path.name: answer.text.encode()})
         workspace.editor.open_file(path.name)
         run = UiCommand("Run scenario", lambda: workspace.debugger.restart_with(path.name))
-        workspace.notices.post(
-            "done", "note", f"Saved {path.name}. `slurm-workbench check` runs it as a test.", run
-        )
+        workspace.notices.confirm(f"Saved {path.name}. `slurm-workbench check` runs it as a test.", run)

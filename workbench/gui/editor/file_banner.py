@@ -3,26 +3,23 @@
 from collections.abc import Callable, Mapping
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFrame, QPushButton
+from PySide6.QtWidgets import QPushButton
 
 from workbench.gui.theme.icons import SEVERITY_ICONS
-from workbench.gui.widgets.labels import IconLabel, plain_label, restyle
-from workbench.gui.widgets.layout import hbox
+from workbench.gui.widgets.banner import Banner
+from workbench.gui.widgets.labels import restyle
 
 BannerButtons = Mapping[str, Callable[[], object]]  # Maps each button's title to its action.
 
 
-class FileBanner(QFrame):
+class FileBanner(Banner):
     """A message with a severity icon and a button for each possible response."""
 
     visibility_changed = Signal()
 
     def __init__(self) -> None:
         super().__init__()
-        self.label = plain_label(wrap=True)
         self.buttons: dict[str, QPushButton] = {}
-        self._icon = IconLabel()
-        self._row = hbox(self, self._icon, self.label, margins=(8, 3, 6, 3), stretch=self.label)
         self.hide()
 
     def setVisible(self, visible: bool) -> None:
@@ -39,8 +36,9 @@ class FileBanner(QFrame):
             button = self.buttons[title] = QPushButton(title)
             button.clicked.connect(self.hide)
             button.clicked.connect(action)
-            self._row.addWidget(button)
+            self.button_row.addWidget(button)
         self.label.setText(text)
-        self._icon.show_icon(*SEVERITY_ICONS[severity])
+        self.icon.show_icon(*SEVERITY_ICONS[severity])
         restyle(self, "banner", severity)
         self.show()
+        self.arrange()

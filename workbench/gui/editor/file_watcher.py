@@ -21,7 +21,7 @@ class FileWatcher(QObject):
     """Watches files, and reports the new content of each one that changes."""
 
     file_changed = Signal(str, object)  # The file's name and its content, or None if it is unreadable.
-    folder_changed = Signal()  # A folder that contains a watched file has a new entry.
+    folder_changed = Signal()  # A folder that contains a watched file has gained or lost an entry.
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -67,7 +67,7 @@ class FileWatcher(QObject):
                 self._signatures[file] = signature
                 self.file_changed.emit(file, read_file(path))
         known, self._entries = self._entries, self._list_entries()
-        if self._entries - known:
+        if self._entries != known:
             self.folder_changed.emit()
 
     def _list_entries(self) -> set[Path]:

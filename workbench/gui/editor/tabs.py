@@ -1,5 +1,6 @@
 """The editor's interface to the rest of the window."""
 
+import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -45,7 +46,7 @@ class EditorTabs(QWidget):
     cursor_moved = Signal()  # This is also emitted when another tab is shown.
     edit_refused = Signal(object)  # Carries the read-only `EditorPage` that the user tried to change.
     file_banner_changed = Signal(bool)  # The argument says whether the current page shows a banner.
-    folder_changed = Signal()  # A file or folder may have appeared in the project.
+    folder_changed = Signal()  # A file or folder may have been added to the project or removed from it.
     zoom_changed = Signal(int)
     definition_requested = Signal()
     menu_requested = Signal(QPoint)
@@ -157,9 +158,9 @@ class EditorTabs(QWidget):
         return [state(view) for view in self._views()]
 
     def restore_tabs(self, tabs: Sequence[TabState], current: str | None) -> None:
-        """Open these tabs, except for files that no longer exist, and show the tab `current`."""
+        """Open these tabs, and show the tab `current`. A deleted file opens only if it has unsaved text."""
         for tab in tabs:
-            if page := self._get_or_create_page(tab.file):
+            if page := self._get_or_create_page(tab.file) or self._restore_deleted_file(tab.file):
                 page.editor.select(tab.line, tab.column)
                 page.editor.verticalScrollBar().setValue(tab.scroll)
         self.strip.arrange([tab.file for tab in tabs])  # A tab with restored text is open already.
@@ -290,19 +291,29 @@ class EditorTabs(QWidget):
     def _get_or_create_page(self, file: str) -> EditorPage | None:
         page = self.strip.page_of(file)
         if page is None and file in self._files:
-            page = EditorPage(
-                file, self._files[file], self._paths.get(file), self._breakpoints, self._drafts_folder
-            )
-            self.strip.add(page)
-            self._set_up_view(page)
-            page.banner_changed.connect(self._report_banner)
-            page.restore_draft()
-            page.saved.connect(self._on_saved)
-            page.edit_refused.connect(partial(self.edit_refused.emit, page))
-            page.view_changed.connect(partial(self._set_up_view, page))
-            page.editor.textChanged.connect(partial(self._on_edited, page))
-            page.show_version(self._annotations.versions.get(file))
-            self._linter.lint_soon()
+            page = self._create_page(file, self._files[file], self._paths.get(file))
+        return page
+
+    def _restore_deleted_file(self, file: str) -> EditorPage | None:
+        path = self._folder / file if self._folder else None
+        if path is None or os.path.lexists(path) or not Draft(self._drafts_folder, path).abandoned():
+            return None
+        page = self._create_page(file, b"", path)
+        page.on_disk_changed(None)
+        return page
+
+    def _create_page(self, file: str, data: bytes, path: Path | None) -> EditorPage:
+        page = EditorPage(file, data, path, self._breakpoints, self._drafts_folder)
+        self.strip.add(page)
+        self._set_up_view(page)
+        page.banner_changed.connect(self._report_banner)
+        page.restore_draft()
+        page.saved.connect(self._on_saved)
+        page.edit_refused.connect(partial(self.edit_refused.emit, page))
+        page.view_changed.connect(partial(self._set_up_view, page))
+        page.editor.textChanged.connect(partial(self._on_edited, page))
+        page.show_version(self._annotations.versions.get(file))
+        self._linter.lint_soon()
         return page
 
     def _set_up_view(self, page: EditorPage) -> None:

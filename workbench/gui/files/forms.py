@@ -100,7 +100,7 @@ class SaveAsForm(Form):
             raise BadInput(f"{path} already exists.", fix="Choose another name.")
         else:
             write_atomically(path, content)
-            workspace.notices.post("done", "note", f"A copy was saved outside the project, as {path}.")
+            workspace.notices.confirm(f"A copy was saved outside the project, as {path}.")
 
 
 def save_as(workspace: Workspace) -> None:
@@ -127,7 +127,7 @@ def new_scenario(workspace: Workspace) -> None:
         file = name if is_scenario_file(name) else name.removesuffix(".yaml") + SCENARIO_SUFFIX
         _create_and_open(workspace, file)
         run = UiCommand("Run scenario", partial(workspace.debugger.restart_with, file))
-        workspace.notices.post("done", "note", f"Created {file}. Edit its steps, and then run it.", run)
+        workspace.notices.confirm(f"Created {file}. Edit its steps, and then run it.", run)
 
     if require_project_folder(workspace):
         hint = "A scenario lists commands and their expected results. The current stubs are copied into it."

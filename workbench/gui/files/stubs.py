@@ -72,4 +72,4 @@ def _scenario(workspace: Workspace) -> str:
 
 
 def _announce(workspace: Workspace, text: str) -> None:
-    workspace.notices.post("stub", "note", text, button_command(workspace.actions.restart))
+    workspace.notices.confirm(text, button_command(workspace.actions.run_again))

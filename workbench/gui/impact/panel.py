@@ -227,7 +227,7 @@ class ImpactPanel(Panel):
             except BadInput as error:
                 self.session.request_failed.emit(str(error))
             else:
-                self.workspace.notices.post("done", "note", f"Saved {path}.")
+                self.workspace.notices.confirm(f"Saved {path}.")
 
     def _on_loaded(self, is_new: bool) -> None:
         if is_new:

@@ -97,4 +97,4 @@ def rearrange(workspace: Workspace, docks: Docks) -> None:
 
 def about(workspace: Workspace) -> None:
     text = f"Slurm Lua Workbench {workbench.__version__}. The icons are Microsoft's Codicons (CC BY 4.0)."
-    workspace.notices.post("done", "note", text)
+    workspace.notices.confirm(text)

@@ -24,6 +24,7 @@ _SLOT_HEIGHTS: dict[_Area, dict[DockSlot, float]] = {  # Each is a fraction of t
 _SLOT_WIDTHS: dict[DockSlot, float] = {"jobs": 0.185, "call": 0.275}
 _SECONDARY_SLOTS: tuple[DockSlot, ...] = ("cluster", "values", "threads")
 _MIN_CODE_LINES = 18
+_MIN_EDITOR_SHARE = 0.4  # Of the window's width.
 _MAX_BOTTOM_SHARE = 0.48  # In a tall window, the editor gets the rest.
 # These heights are in lines of the window's font.
 _TALL_WINDOW_LINES = 58  # From this height on, the left panels fit above the timeline.
@@ -164,7 +165,14 @@ class Docks(QObject):
         state = settings.merged_docks if self.is_merged else settings.docks
         if self._window.restoreState(state, _LAYOUT_VERSION):
             self._place_unsaved_docks(state)
+            QTimer.singleShot(0, self, self._make_room_for_editor)
         else:
+            self._apply_default_sizes()
+
+    def _make_room_for_editor(self) -> None:
+        """Use the default sizes if the saved ones, which may be from a larger screen, squeeze the editor."""
+        editor = self._window.centralWidget()
+        if editor and editor.width() < _MIN_EDITOR_SHARE * self._window.width():
             self._apply_default_sizes()
 
     def _show_relevant_panels(self) -> None:

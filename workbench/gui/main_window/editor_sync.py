@@ -34,7 +34,7 @@ class EditorSync(QObject):
         self._last_step_of_saves = -1  # Each file that is saved during a pause takes one step of the run.
         self._project.loaded.connect(self._on_loaded)
         self._project.files_changed.connect(self._show_files)
-        self._editor.folder_changed.connect(partial(self._project.read_files_again, keep_missing=True))
+        self._editor.folder_changed.connect(self._project.read_files_again)
         self._editor.edit_refused.connect(partial(explain_read_only, workspace))
         self._project.changed.connect(self._on_project_changed)
         self._session.changed.connect(self._mark_execution)

@@ -111,12 +111,12 @@ class ProjectController(QObject):
         self.files_changed.emit()
         self.changed.emit()
 
-    def read_files_again(self, keep_missing: bool = False) -> None:
+    def read_files_again(self) -> None:
         """Update the list of files from the disk. If the folder cannot be read, the next run says why."""
         if self.folder and self.is_whole_folder and not self.loading_path:
             with suppress(BadInput):
                 on_disk = read_folder(self.folder)[0]
-                known = {file: data for file, data in self.files.items() if keep_missing or file in on_disk}
+                known = {file: data for file, data in self.files.items() if file in on_disk}
                 self.set_files(on_disk | known)  # The editor reports changes to the content of known files.
 
     def set_watches(self, expressions: list[str]) -> None:

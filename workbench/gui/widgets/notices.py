@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QPushButton, QWidget
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from workbench.gui.theme.buttons import tool_button
 from workbench.gui.theme.icons import SEVERITY_ICONS
-from workbench.gui.widgets.labels import IconLabel, plain_label, plain_tooltip, without_mnemonic
-from workbench.gui.widgets.layout import hbox, vbox
+from workbench.gui.widgets.banner import Banner
+from workbench.gui.widgets.labels import plain_tooltip, without_mnemonic
+from workbench.gui.widgets.layout import vbox
 from workbench.gui.widgets.rows import UiCommand
 
 NoticeKind = Literal["error", "warning", "note", "welcome", "history"]
@@ -27,7 +28,7 @@ def link_button(command: UiCommand) -> QPushButton:
     return button
 
 
-class NoticeBanner(QFrame):
+class NoticeBanner(Banner):
     """One notice: an icon, a message and a button for each command."""
 
     def __init__(
@@ -36,12 +37,10 @@ class NoticeBanner(QFrame):
         super().__init__()
         self.setProperty("banner", tone)
         self.tone, self.text = tone, text
-        icon_label = IconLabel()
-        icon_label.show_icon(*_ICONS[tone])
-        label = plain_label(text if len(text) <= _MAX_LENGTH else text[:_MAX_LENGTH] + "…", wrap=True)
-        label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        label.setToolTip(plain_tooltip(text) if len(text) > _MAX_LENGTH else "")
-        label.setMinimumWidth(1)
+        self.icon.show_icon(*_ICONS[tone])
+        self.label.setText(text if len(text) <= _MAX_LENGTH else text[:_MAX_LENGTH] + "…")
+        self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.label.setToolTip(plain_tooltip(text) if len(text) > _MAX_LENGTH else "")
         self.buttons = {command.title: link_button(command) for command in commands}
         if tone == "welcome":
             first = self.buttons[commands[0].title]
@@ -49,9 +48,8 @@ class NoticeBanner(QFrame):
             first.setProperty("primary", True)
         self.more = link_button(UiCommand("", show_next))
         self.more.setToolTip("Show the next notice")
-        self.row = hbox(
-            self, icon_label, label, *self.buttons.values(), self.more, margins=(8, 3, 4, 3), stretch=label
-        )
+        for button in (*self.buttons.values(), self.more):
+            self.button_row.addWidget(button)
 
 
 class NoticeArea(QWidget):
@@ -72,9 +70,15 @@ class NoticeArea(QWidget):
         self.dismiss(topic)
         notice = self.shown[topic] = NoticeBanner(tone, text, commands, self._show_next)
         if tone != "history":
-            notice.row.addWidget(tool_button("close", "Dismiss", lambda: self.dismiss(topic)))
+            notice.button_row.addWidget(tool_button("close", "Dismiss", lambda: self.dismiss(topic)))
         self._column.addWidget(notice)
         self.shown = dict(sorted(self.shown.items(), key=lambda item: _PRIORITIES[item[1].tone]))
+        self._show_front_notice()
+
+    def confirm(self, text: str, *commands: UiCommand) -> None:
+        """Report the result of the user's last command, in front of every other notice."""
+        self.post("done", "note", text, *commands)
+        self.shown["done"] = self.shown.pop("done")
         self._show_front_notice()
 
     def dismiss(self, *topics: str) -> None:

@@ -15,9 +15,9 @@ from workbench.cluster.slurmctld.requirements import named_nodes
 from workbench.cluster.slurmctld.scheduling.node_capacity import hardware_shortage, node_capacity
 from workbench.cluster.slurmctld.scheduling.node_selection import within_partition
 from workbench.cluster.slurmctld.scheduling.partition_fit import (
-    exceeded_limit,
-    apply_gpu_defaults,
     adapt_to_partition,
+    apply_gpu_defaults,
+    exceeded_limit,
 )
 from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job, place_on_empty_cluster
 from workbench.slurm.releases import Behaviour

@@ -10,7 +10,7 @@ from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.job_arrays import split_array
 from workbench.cluster.slurmctld.scheduling import housekeeping
 from workbench.cluster.slurmctld.scheduling.eligibility import apply_veto, check_eligible, usable_partitions
-from workbench.cluster.slurmctld.scheduling.partition_fit import apply_gpu_defaults, adapt_to_partition
+from workbench.cluster.slurmctld.scheduling.partition_fit import adapt_to_partition, apply_gpu_defaults
 from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job
 from workbench.sim import NEVER, SECOND
 from workbench.slurm.states import PARTITION_REASONS, JobReason, JobState
