@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-_KEYWORD = re.compile(
+KEYWORD = re.compile(
     "and|break|do|else|elseif|end|false|for|function|goto|if|in|local|nil|not|or|repeat|return|then|true|until|while"
 )
 _LITERAL_KEY = re.compile(r'\[(".*"|-?\d[\d.e+-]*|true|false)\]')
@@ -13,7 +13,7 @@ STRING_OR_COMMENT = re.compile(
 
 
 def _key(name: str) -> str:
-    return f'["{name}"]' if _KEYWORD.fullmatch(name) else name
+    return f'["{name}"]' if KEYWORD.fullmatch(name) else name
 
 
 def table_constructor(fields: Iterable[tuple[str, str]], comment: str = "") -> str:

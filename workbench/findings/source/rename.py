@@ -5,11 +5,9 @@ from collections.abc import Collection, Hashable
 
 from workbench.findings.source.scopes import NameUse, TableLiteral
 from workbench.findings.source.symbols import ProjectSymbols
+from workbench.util.lua_text import KEYWORD
 from workbench.util.problems import BadInput
 
-KEYWORD = re.compile(
-    "and|break|do|else|elseif|end|false|for|function|goto|if|in|local|nil|not|or|repeat|return|then|true|until|while"
-)
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 
 
