@@ -21,7 +21,8 @@ _SLOT_HEIGHTS: dict[_Area, dict[DockSlot, float]] = {  # Each is a fraction of t
     _Area.RightDockWidgetArea: {"call": 0.46, "values": 0.3, "threads": 0.24},
     _Area.BottomDockWidgetArea: {"timeline": 0.63, "output": 0.37},
 }
-_SLOT_WIDTHS: dict[DockSlot, float] = {"jobs": 0.185, "call": 0.275}
+# Each width is a fraction of the window's width, and the least width in line heights.
+_SLOT_WIDTHS: dict[DockSlot, tuple[float, int]] = {"jobs": (0.185, 15), "call": (0.275, 22)}
 _SECONDARY_SLOTS: tuple[DockSlot, ...] = ("cluster", "values", "threads")
 _MIN_CODE_LINES = 18
 _MIN_EDITOR_SHARE = 0.4  # Of the window's width.
@@ -247,7 +248,10 @@ class Docks(QObject):
     def _apply_default_sizes(self) -> None:
         for area in _SLOT_HEIGHTS:
             self._resize(self._heights(area), Qt.Orientation.Vertical)
-        widths = {slot: round(share * self._window.width()) for slot, share in _SLOT_WIDTHS.items()}
+        width, line = self._window.width(), self._window.fontMetrics().height()
+        widths = {
+            slot: max(round(share * width), least * line) for slot, (share, least) in _SLOT_WIDTHS.items()
+        }
         self._resize(widths, Qt.Orientation.Horizontal)
         self.rearranged.emit()
 
