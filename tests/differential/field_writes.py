@@ -1,5 +1,6 @@
 """Generates writes to the fields of `job_desc`, at submission and in an update."""
 
+import re
 import shlex
 
 from tests.differential.cases import Case, Command
@@ -80,7 +81,10 @@ def write_cases(random, count):
     for number in range(count):
         assignment = shlex.quote(_assignment(random, fields[number % len(fields)]))
         words = ["env", assignment, "sbatch", *random.sample(_REQUESTS, random.randint(0, 1))]
-        line = " ".join([*words, random.choice(["-d afterok:1", "-d afterok:1", "-H"]), "job.sh"])
+        waiting = random.choice(["-d afterok:1", "-d afterok:1", "-H"])
+        if re.search("=(priority|dependency)=", assignment):  # The write must not let the job start.
+            waiting = "-H" if "=dependency=" in assignment else "-d afterok:1"
+        line = " ".join([*words, waiting, "job.sh"])
         cases.append(Case("write", [Command("alice", line)]))
     return cases
 

@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from tests.differential.cases import SCENARIO
-from tests.differential.comparison import Recording, compare
+from tests.commands.terminal import Terminal
+from tests.differential.cases import SCENARIO, Case
+from tests.differential.comparison import CaseResult, Recording, compare
 from tests.differential.field_writes import writable_fields
 from tests.differential.generator import KINDS, generate
 from workbench.engine.supervised.runner import SupervisedRunner
@@ -25,12 +26,12 @@ def results_of(batch):
 @pytest.mark.parametrize("batch", SAMPLE.batches, ids=lambda batch: batch.cases[0].name)
 def test_only_the_known_cases_differ(batch):
     known = re.findall(r"(?m)^[\w-]+", (FOLDER / "known_differences.txt").read_text())
-    unexpected = {
+    differing = {
         result.case.name: (result.case.describe(), result.differences)
         for result in results_of(batch)
-        if result.differences and result.case.name not in known
+        if result.differences
     }
-    assert not unexpected
+    assert differing.keys() == {case.name for case in batch.cases if case.name in known}, differing
 
 
 def test_a_changed_verdict_is_found():
@@ -40,6 +41,22 @@ def test_a_changed_verdict_is_found():
     outcomes[position] = replace(outcomes[position], status=int(not outcomes[position].status))
     results = results_of(replace(batch, real=replace(batch.real, steps=outcomes)))
     assert agreeing.case.name in [result.case.name for result in results if result.silent]
+
+
+@pytest.mark.parametrize(
+    ("options", "is_warning"), [("--mail-type=END", False), ("--ntasks-per-socket=2", True), ("-M x", True)]
+)
+def test_only_a_finding_about_the_verdict_excuses_a_wrong_one(options, is_warning):
+    terminal = Terminal()
+    terminal(f"sbatch {options} job.sh")
+    findings = [problem.message for problem in terminal.problems]
+    assert findings
+    assert CaseResult(Case("sbatch", []), "", {"exit": ("1", "0")}, findings).silent != is_warning
+
+
+def test_each_batch_of_submissions_has_its_own_configuration():
+    texts = [batch.files["slurm.conf"] for batch in generate(5, 200, ["record"])]
+    assert len(set(texts)) == len(texts) == 10
 
 
 def test_a_seed_always_gives_the_same_valid_cases_of_every_kind():

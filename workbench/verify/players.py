@@ -90,10 +90,8 @@ def _transcript_of(trace: Trace, played: tuple[steps.ScenarioStep, ...]) -> Clus
     pairs = list(zip(played, transcript.steps, strict=True))
     commands = ((step, outcome) for step, outcome in pairs if isinstance(step, steps.CommandStep))
     running: dict[int, StepOutcome] = {}
-    latest, awaited = (
-        StepOutcome(),
-        None,
-    )  # The last command that started, and its id unless in the background.
+    latest = StepOutcome()  # The outcome of the last command that started.
+    awaited = None  # The id of that command, unless it runs in the background.
     checks: defaultdict[int | None, list[ev.ExpectationChecked]] = defaultdict(list)
     controller_started = False
     for event in trace.events:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.commands.terminal import FakeJobSubmit, Terminal
+
 
 @pytest.mark.parametrize(
     ("options", "error"),
@@ -62,3 +64,21 @@ def test_a_task_without_an_environment_needs_the_path_of_its_program(terminal, p
     result = terminal(f"srun --export=NONE {program}")
     assert result.status == status
     assert (f"error: execve(): {program.split()[0]}: No such file or directory" in result.err) == bool(status)
+
+
+@pytest.mark.parametrize(
+    ("setting", "argv"),
+    [
+        ("", ("/bin/bash",)),
+        (
+            "LaunchParameters=use_interactive_step",
+            ("/bin/sh", "-c", "srun --interactive --preserve-env --pty $SHELL"),
+        ),
+    ],
+)
+def test_the_default_command_of_salloc_does_not_depend_on_the_shell_variable(setting, argv):
+    reviewer = FakeJobSubmit()
+    terminal = Terminal({"slurm.conf": setting}, [reviewer])
+    terminal.variables = {"SHELL": "/bin/zsh"}
+    terminal.ok("salloc")
+    assert reviewer.requests[0].argv == argv

@@ -162,6 +162,10 @@ def check_node_counts(request: JobRequest) -> None:
             raise SlurmError("ESLURM_BAD_TASK_COUNT")
 
 
+def allows_specialized_cores(conf: SlurmConf) -> bool:
+    return conf.get("AllowSpecResourcesUsage").lower() in ("yes", "true", "1")
+
+
 def max_switch_wait(conf: SlurmConf) -> int:
     return _scheduler_number(conf, "max_switch_wait", _DEFAULT_MAX_SWITCH_WAIT_S)
 
@@ -176,7 +180,7 @@ def normalise_fields(controller: Controller, request: JobRequest) -> None:
         request.begin_time = None
     if request.number("deadline") and request.time_limit is None and request.time_min is None:
         request.time_min = 1
-    if conf.get("AllowSpecResourcesUsage").lower() not in ("yes", "true", "1"):
+    if not allows_specialized_cores(conf):
         request.set("core_spec", None)
         request.set("thread_spec", None)
     one_task_per_core = "cr_one_task_per_core" in conf.options("SelectTypeParameters")

@@ -46,7 +46,7 @@ def split_array(
     task = replace(
         job,
         id=controller.next_job_id,
-        request=replace(job.request),
+        request=job.request.copy(),
         sluid=sluid,
         original_sluid=sluid,
         array_task_id=task_id,

@@ -90,6 +90,15 @@ def qos_of(job: Job) -> str | None:
     return job.request.qos if job.state == JobState.PENDING else job.qos
 
 
+def min_memory(job: Job) -> tuple[str, int]:
+    """Return what the job's memory request applies to ("TRES", "CPU" or "Node"), and its megabytes."""
+    needs = job.requirements
+    if per_tres := job.request.text("mem_per_tres"):
+        count = re.search(":([0-9]{1,18})$", per_tres)
+        return "TRES", int(count[1]) if count else 0
+    return ("CPU", needs.memory_per_cpu) if needs.memory_per_node is None else ("Node", needs.memory_per_node)
+
+
 def format_tres(cpus: int, memory_mb: int, nodes: int | None) -> str:
     amounts = {"cpu": cpus, "mem": memory_mb and format_size(memory_mb), "node": nodes, "billing": cpus}
     return ",".join(f"{name}={amount}" for name, amount in amounts.items() if amount)

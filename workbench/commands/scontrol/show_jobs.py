@@ -205,12 +205,7 @@ def _sharing(controller: Controller, job: Job) -> str:
 
 def _request_lines(controller: Controller, job: Job) -> list[str]:
     request, needs, other = job.request, job.requirements, job.request.other
-    if per_tres := re.search("[0-9]+$", request.text("mem_per_tres") or ""):
-        memory_kind, memory = "TRES", int(per_tres[0])
-    elif needs.memory_per_node is None:
-        memory_kind, memory = "CPU", needs.memory_per_cpu
-    else:
-        memory_kind, memory = "Node", needs.memory_per_node
+    memory_kind, memory = record_values.min_memory(job)
     delay_boot = request.number("delay_boot") or 0
     comments = {
         "AdminComment": request.admin_comment,

@@ -93,11 +93,6 @@ def _end_time(row: SqueueJobRow) -> str:
     )
 
 
-def _memory(job: Job) -> int:
-    per_node = job.requirements.memory_per_node
-    return job.requirements.memory_per_cpu if per_node is None else per_node
-
-
 def _job_field(
     letter: str, name: str, header: str, value: Callable[[Job], object]
 ) -> OutputField[SqueueJobRow]:
@@ -138,8 +133,8 @@ JOB_FIELDS: tuple[OutputField[SqueueJobRow], ...] = (
         "m",
         "MinMemory",
         "MIN_MEMORY",
-        lambda row: format_size(_memory(row.job)),
-        lambda row: _memory(row.job),
+        lambda row: format_size(record_values.min_memory(row.job)[1]),
+        lambda row: record_values.min_memory(row.job)[1],
     ),
     OutputField("p", "Priority", "PRIORITY", lambda row: f"{row.job.priority / INFINITE:16.14f}"),
     OutputField("e", "EndTime", "END_TIME", _end_time),

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from workbench.cluster.slurmctld.field_checks import allows_specialized_cores
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.submit.input_variables import slurm_variable
 from workbench.commands.submit.parsed_options import NODE_LAYOUT_OPTIONS, ParsedOptions
@@ -89,7 +90,7 @@ def _check_tasks_per_gpu(command: CommandInvocation, options: ParsedOptions) -> 
 def _check_specialized_cores(command: CommandInvocation, options: ParsedOptions) -> None:
     if options.is_explicit("core-spec") and options.is_explicit("thread-spec"):
         command.fatal("-S/--core-spec and --thred-spec options are mutually exclusive")  # Slurm's spelling.
-    allowed = command.controller.conf.get("AllowSpecResourcesUsage").lower() in ("yes", "true", "1")
+    allowed = allows_specialized_cores(command.controller.conf)
     if not allowed and ("core-spec" in options.values or "thread-spec" in options.values):
         name = "--thread-spec" if "thread-spec" in options.values else "-S"
         command.log.error(

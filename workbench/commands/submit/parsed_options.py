@@ -55,7 +55,6 @@ _CONSEQUENCES = {
         ),
         "Node selection only approximates it, so the job's nodes, its CPUs and its acceptance may be wrong.",
     ),
-    "deadline": "It is checked at submission, but a job that later misses its deadline is not ended.",
     "export-file": "The file is not read, so `job_desc.environment` and the job's acceptance may be wrong.",
     "external": "The job is treated as a batch job, so `job_desc.script` and its acceptance may be wrong.",
     "gid": "`job_desc.group_id` stays the group of the user who runs the command.",

@@ -65,6 +65,8 @@ def _build_requests(command: CommandInvocation, options: ParsedOptions, script: 
         option_values.append(dict(values))
         # The next component also inherits the default name and input, and the absolute paths.
         options.store("job-name", None if request.name == name == "sbatch" else request.name)
+        if "SLURM_GET_USER_ENV" in request.environment:  # Most values of --export imply this option.
+            options.store("get-user-env", 1)
         options.store("input", request.std_in)
         options.store("output", request.std_out)
         options.store("error", request.std_err)
