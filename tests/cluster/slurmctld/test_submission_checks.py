@@ -121,3 +121,10 @@ def test_tres_per_task_follows_a_written_cpu_count():
     terminal = Terminal({"slurm.conf": CONF}, [FieldWriter({"cpus_per_task": 1})])
     terminal.ok("sbatch -H -c 4 job.sh")
     assert "TresPerTask=cpu=1\n" in terminal.ok("scontrol show job 1")
+
+
+@pytest.mark.parametrize(("options", "warns"), [("-n1", True), ("-n1 --mincpus=2", False), ("-n3", False)])
+def test_one_task_with_more_tasks_per_node_may_never_start(options, warns):
+    terminal = Terminal({"slurm.conf": CONF})
+    terminal.ok(f"sbatch --ntasks-per-node=2 {options} job.sh")
+    assert any("never start it" in problem.message for problem in terminal.problems) == warns

@@ -143,9 +143,21 @@ def _test_partition(
         job.estimated_nodes = 1
         return None
     job.estimated_nodes = len(shares)
+    _report_single_task(controller, needs)
     if veto := veto_after_selection(controller, job, partition, []):
         return Obstacle("ESLURM_ACCOUNTING_POLICY", False, veto.cause.text)
     return outcome
+
+
+def _report_single_task(controller: Controller, needs: ResourceRequirements) -> None:
+    """Report a job with one task whose --ntasks-per-node needs more CPUs than the job asks for."""
+    has_too_few_cpus = needs.cpus_per_node < (needs.tasks_per_node or 1) * needs.cpus_per_task
+    if needs.tasks == 1 and has_too_few_cpus and not (needs.exclusive or needs.overcommit):
+        controller.report_not_modelled(
+            "A job that has one task and a higher --ntasks-per-node starts here, but Slurm may accept it and "
+            "never start it. That happens on 25.11 and later, and srun fails on 23.02.",
+            "Remove --ntasks-per-node, or request as many tasks.",
+        )
 
 
 def _exceeds_max_cpus(controller: Controller, job: Job, partition: Partition) -> bool:
