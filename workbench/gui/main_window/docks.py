@@ -5,7 +5,7 @@ from typing import Generic, Literal, cast
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QFontMetrics, QPaintEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabBar, QTabWidget, QVBoxLayout, QWidget
 
 from workbench.gui.main_window.panel_registry import PANELS, DockSlot, P, PanelEntry, reviews_requests
 from workbench.gui.theme import mono_font
@@ -79,10 +79,17 @@ class Dock(QDockWidget, Generic[P]):
         if style == self._title:
             return
         self._title, old = style, self.titleBarWidget()
-        new = _single_tab_title(self) if style == "tab" else QWidget() if style == "none" else None
+        new = _single_tab_title(self) if style == "tab" else _empty_title() if style == "none" else None
         self.setTitleBarWidget(new)  # type: ignore[arg-type]
         if old:
             old.deleteLater()
+
+
+def _empty_title() -> QWidget:
+    """Return a title bar of height 0. Without a layout its size hint would be -1, and Qt 6.8 would warn."""
+    title = QWidget()
+    QVBoxLayout(title).setContentsMargins(0, 0, 0, 0)
+    return title
 
 
 def _single_tab_title(dock: QDockWidget) -> QTabBar:
