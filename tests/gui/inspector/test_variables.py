@@ -45,8 +45,10 @@ def copied(user, tree, row):
 def test_a_local_a_field_and_an_upvalue_are_edited_through_the_journal(paused):
     assert paused.panel("call").heading.result.text().startswith("Paused")
     set_value(paused, "minutes 10", "not lua (")
-    paused.wait(lambda: "near" in paused.notices)
+    paused.workspace.session.halted.emit()  # The pause after an action can arrive later than its error.
+    assert "near" in paused.notices
     set_value(paused, "minutes 10", "100")
+    assert "near" not in paused.notices
     assert "minutes 10 → 100" in paused.rows("variables")
     paused.open_row("variables", "rule {", "Upvalues")
     set_value(paused, "end 1", "2")

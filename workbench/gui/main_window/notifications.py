@@ -35,7 +35,7 @@ class Notifications(QObject):
         super().__init__(workspace.window)
         self._workspace, self._docks = workspace, docks
         self._notices, self._actions = workspace.notices, workspace.actions
-        self._end_explained = self._has_halted = False
+        self._end_explained = self._has_halted = self._is_running = False
         self._is_first_launch = not workspace.preferences.values.recent
         session, project = workspace.session, workspace.project
         for signal in (session.changed, workspace.recording.cursor_moved):
@@ -45,6 +45,7 @@ class Notifications(QObject):
             signal.connect(self._show_error)
         project.loaded.connect(self._on_loaded)
         session.halted.connect(self._on_halt)
+        session.changed.connect(self._dismiss_failure_on_resume)
         workspace.kept.changed.connect(self._on_kept_changed)
         session.request_failed.connect(lambda text: self._notices.post("request-failed", "warning", text))
         session.log_point_hit.connect(self._on_log_point)
@@ -171,8 +172,13 @@ class Notifications(QObject):
             text = f"Saved {file}. The run reloads it as Slurm would. Earlier calls used the old version."
         self._notices.post("stale", "note", text, button_command(self._actions.run_again))
 
+    def _dismiss_failure_on_resume(self) -> None:
+        """The next pause must not dismiss it, because an action's error arrives just before that pause."""
+        was_running, self._is_running = self._is_running, self._workspace.session.is_running
+        if self._is_running and not was_running:
+            self._notices.dismiss("request-failed")
+
     def _on_halt(self) -> None:
-        self._notices.dismiss("request-failed")
         self._update_problem_count()
         self._has_halted = True
         workspace = self._workspace
