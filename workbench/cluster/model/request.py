@@ -172,6 +172,7 @@ class ResourceRequirements(Struct, frozen=True):
     allowed_nodes: int
     features: FeatureNodes
     exceeds_memory_limit: bool = False
+    whole_sockets: bool = False  # Whether the job gets all cores of each socket that it uses.
     arbitrary_tasks: dict[str, int] = field(default_factory=dict)  # By node, for `-m arbitrary`.
 
 

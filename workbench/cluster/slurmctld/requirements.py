@@ -70,6 +70,7 @@ def base_requirements(
         memory_per_cpu=memory_per_cpu,
         counts_memory="memory" in selection.lower(),
         whole_cores="cr_cpu" not in selection.lower(),
+        whole_sockets="cr_socket" in selection.lower(),
         exclusive=request.shared == 0
         or any(name in request.other for name in ("core_spec", "thread_spec"))
         or conf.get("SelectType").lower().endswith("linear")

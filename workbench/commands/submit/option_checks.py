@@ -121,7 +121,7 @@ def _resolve_memory(command: CommandInvocation, options: ParsedOptions) -> None:
         command.fatal("--mem, --mem-per-cpu, and --mem-per-gpu are mutually exclusive.")
     if explicit:
         options.unset(*(name for name in _MEMORY_OPTIONS if name not in explicit))
-    elif sum(name in options.values for name in _MEMORY_OPTIONS) > 1:
+    elif len((options.values.keys() | options.from_environment) & set(_MEMORY_OPTIONS)) > 1:
         command.fatal("SLURM_MEM_PER_CPU, SLURM_MEM_PER_GPU, and SLURM_MEM_PER_NODE are mutually exclusive.")
 
 

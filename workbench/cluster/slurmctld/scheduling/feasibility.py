@@ -12,6 +12,7 @@ from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.features import feature_nodes
 from workbench.cluster.slurmctld.partition_checks import enforcement
 from workbench.cluster.slurmctld.requirements import named_nodes
+from workbench.cluster.slurmctld.scheduling.doubtful_starts import report_doubtful_start
 from workbench.cluster.slurmctld.scheduling.node_capacity import hardware_shortage, node_capacity
 from workbench.cluster.slurmctld.scheduling.node_selection import within_partition
 from workbench.cluster.slurmctld.scheduling.partition_fit import (
@@ -77,7 +78,7 @@ def find_obstacle(controller: Controller, job: Job) -> Obstacle | None:
         message = outcome.message if outcome else ""
         if outcome is beyond_limits and enforced == "all":
             return outcome
-        if outcome is _HELD:
+        if outcome is _HELD or (outcome is None and None not in decided):
             job.last_tested_partition = name
         if outcome is not beyond_limits and not (outcome and outcome.error == _NO_SUITABLE_NODES):
             decided.append(outcome)
@@ -142,22 +143,12 @@ def _test_partition(
             return _NEVER_FITS
         job.estimated_nodes = 1
         return None
-    job.estimated_nodes = len(shares)
-    _report_single_task(controller, needs)
+    if not needs.required_nodes & ~controller.nodes.in_service:
+        job.estimated_nodes = len(shares)
+    report_doubtful_start(controller, needs, shares)
     if veto := veto_after_selection(controller, job, partition, []):
         return Obstacle("ESLURM_ACCOUNTING_POLICY", False, veto.cause.text)
     return outcome
-
-
-def _report_single_task(controller: Controller, needs: ResourceRequirements) -> None:
-    """Report a job with one task whose --ntasks-per-node needs more CPUs than the job asks for."""
-    has_too_few_cpus = needs.cpus_per_node < (needs.tasks_per_node or 1) * needs.cpus_per_task
-    if needs.tasks == 1 and has_too_few_cpus and not (needs.exclusive or needs.overcommit):
-        controller.report_not_modelled(
-            "A job that has one task and a higher --ntasks-per-node starts here, but Slurm may accept it and "
-            "never start it. That happens on 25.11 and later, and srun fails on 23.02.",
-            "Remove --ntasks-per-node, or request as many tasks.",
-        )
 
 
 def _exceeds_max_cpus(controller: Controller, job: Job, partition: Partition) -> bool:

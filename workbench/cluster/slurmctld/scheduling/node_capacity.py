@@ -43,6 +43,13 @@ def cpus_per_core(node: NodeConf) -> int:
     return node.threads_per_core if node.cpus > node.sockets * node.cores_per_socket else 1
 
 
+def cpus_per_unit(needs: ResourceRequirements, node: NodeConf) -> int:
+    """Return how many CPUs are allocated together: those of a socket or of a core, or only one."""
+    if needs.whole_sockets:
+        return node.cores_per_socket * cpus_per_core(node)
+    return cpus_per_core(node) if needs.whole_cores else 1
+
+
 def used_cpus_per_core(needs: ResourceRequirements, node: NodeConf) -> int:
     """Return how many CPUs of each core the job's tasks use."""
     threads, layout = cpus_per_core(node), needs.layout
@@ -55,6 +62,8 @@ def node_capacity(needs: ResourceRequirements, node: Node, empty: bool) -> NodeC
     """Return what the job could use, or None if it does not fit. With `empty`, other jobs are ignored."""
     conf = node.conf
     if (needs.exclusive and node.allocations and not empty) or hardware_shortage(needs, conf):
+        return None
+    if (needs.layout.threads_per_core or 0) > cpus_per_core(conf):
         return None
     memory = conf.memory_mb - (0 if empty else node.memory_used)
     cpus = _usable_cpus(needs, conf, conf.cpus - (0 if empty else node.cpus_used))
@@ -147,10 +156,15 @@ def _cpus_with_memory(needs: ResourceRequirements, node: NodeConf, cpus: int, fr
         return cpus
     if needs.memory_per_node is not None:
         return cpus if (needs.memory_per_node or node.memory_mb) <= free_memory else 0
-    affordable = free_memory // needs.memory_per_cpu
+    affordable, unit = free_memory // needs.memory_per_cpu, cpus_per_unit(needs, node)
+    if needs.exclusive and affordable < cpus:
+        return 0
+    if needs.whole_cores and needs.layout.ntasks_per_core == needs.cpus_per_task == 1:
+        return min(cpus, affordable // cpus_per_core(node))  # Here `cpus` counts cores.
     if affordable >= cpus:
         return cpus
-    return 0 if needs.exclusive else affordable - affordable % needs.cpus_per_task
+    cpus = max(0, cpus + (affordable - cpus) // unit * unit)  # Whole cores or sockets are left out.
+    return cpus - cpus % needs.cpus_per_task
 
 
 def _usable_gres(gres: GresCounts, node: Node, cpus: int, free_memory: int, empty: bool) -> int:

@@ -70,6 +70,8 @@ def _share(
         cpus = node.conf.cpus
     elif needs.whole_cores:
         cores = -(-cpus // used_cpus_per_core(needs, node.conf))
+        if needs.whole_sockets:
+            cores += -cores % node.conf.cores_per_socket
         cpus = cores * cpus_per_core(node.conf)
         used_cpus = cores * (needs.layout.threads_per_core or cpus_per_core(node.conf))
     gres: Counter[str] = Counter()

@@ -1,4 +1,4 @@
-"""Tests jobs in partitions that differ in their state, limits and defaults, on Slurm 26.11's rules."""
+"""Tests how the settings of partitions, nodes and node selection change a submission."""
 
 import pytest
 
@@ -64,3 +64,16 @@ def test_squeue_shows_the_memory_for_each_gpu():
     terminal = Terminal({"slurm.conf": CONF})
     terminal.ok("sbatch -H -p gpu -G1 --mem-per-gpu=6G job.sh")
     assert terminal.ok("squeue -h -o %m") == "6G\n"
+
+
+@pytest.mark.parametrize(("selection", "status"), [("CR_Core_Memory", 0), ("CR_Socket_Memory", 1)])
+def test_memory_per_cpu_is_needed_for_all_cpus_that_are_allocated_together(selection, status):
+    terminal = Terminal({"slurm.conf": f"SelectTypeParameters={selection}\n{CONF}"})
+    assert terminal("sbatch --mem-per-cpu=8G job.sh").status == status
+
+
+def test_threads_on_a_node_whose_cpus_are_its_cores():
+    terminal = Terminal({"slurm.conf": "NodeName=n1 CPUs=16 Sockets=2 CoresPerSocket=8 ThreadsPerCore=2"})
+    assert NO_NODES in terminal("sbatch --threads-per-core=2 job.sh").err
+    terminal.ok("sbatch --threads-per-core=1 job.sh")
+    assert "Slurm may reject them" in terminal.problems[-1].message
