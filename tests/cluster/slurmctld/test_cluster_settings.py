@@ -13,6 +13,8 @@ PartitionName=batch Nodes=c[1-2] Default=YES
 PartitionName=down Nodes=c1 State=DOWN MaxMemPerCPU=2000
 PartitionName=small Nodes=c1 MaxMemPerNode=8000 DefMemPerCPU=500
 PartitionName=capped Nodes=c[1-2] MaxMemPerCPU=2000
+PartitionName=admin Nodes=c1 RootOnly=YES
+PartitionName=closed Nodes=c1 State=INACTIVE
 PartitionName=gpu Nodes=g1 DefCpuPerGPU=2 DefMemPerGPU=8000
 """
 NO_NODES = "Requested node configuration is not available"
@@ -24,6 +26,8 @@ NO_NODES = "Requested node configuration is not available"
         ("NO", "-p down,batch --mincpus=64", NO_NODES),
         ("NO", "-p batch,down --mincpus=64", ""),
         ("ANY", "-p down,batch -N 8", "Requested partition configuration not available now"),
+        ("NO", "-p admin", "Access/permission denied"),
+        ("NO", "-p admin,closed -H", ""),
         ("ANY", "-p small,batch --mem=16G", ""),
         ("ALL", "-p batch,small --mem=16G", "Memory required by task is not available"),
         ("NO", "-p capped -N1 -n4 -c8 --mem-per-cpu=8G", NO_NODES),
@@ -77,3 +81,10 @@ def test_threads_on_a_node_whose_cpus_are_its_cores():
     assert NO_NODES in terminal("sbatch --threads-per-core=2 job.sh").err
     terminal.ok("sbatch --threads-per-core=1 job.sh")
     assert "Slurm may reject them" in terminal.problems[-1].message
+
+
+@pytest.mark.parametrize(("options", "warns"), [("", True), ("-N1", False)])
+def test_a_restricted_first_partition_can_keep_a_job_pending(options, warns):
+    terminal = Terminal({"slurm.conf": CONF})
+    terminal.ok(f"sbatch -p admin,batch {options} job.sh")
+    assert any("PartitionNodeLimit" in problem.message for problem in terminal.problems) == warns

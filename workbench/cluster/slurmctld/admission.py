@@ -168,9 +168,10 @@ def _check_request(
     required_nodes, _ = listed_nodes(request, nodes)
     if request.max_nodes == 0 and not partition_checks.may_have_no_nodes(request):
         raise SlurmError("ESLURM_INVALID_NODE_COUNT")
+    is_list = len(split_commas(request.partition)) > 1
     partitions = partition_checks.resolve_partitions(controller, request, messages)
     associations.assign_account_and_qos(controller, request, user)
-    partition_checks.check_partitions(controller, request, user, partitions)
+    partition_checks.check_partitions(controller, request, user, partitions, is_list)
     field_checks.check_job_description(conf, request)
     _check_memory_limit(controller, request, partitions)
     if any(requested_memory(request, conf, partitions[0].conf)):

@@ -128,18 +128,25 @@ def partition_error(
 
 
 def check_partitions(
-    controller: Controller, request: JobRequest, user: User, partitions: list[Partition]
+    controller: Controller,
+    request: JobRequest,
+    user: User,
+    partitions: list[Partition],
+    is_list: bool = False,
 ) -> None:
-    """Check the request against its partitions, and apply their MinNodes and DefaultTime to it."""
+    """Check the request against its partitions, and apply their MinNodes and DefaultTime to it.
+
+    `is_list` says that the job named several partitions, even if only one of them accepts jobs.
+    """
     enforced = enforcement(controller.conf)
     errors = [partition_error(controller, partition, request, user) for partition in partitions]
     restrictions = [restriction_error(controller, partition, request, user) for partition in partitions]
     # A restriction is ignored only in a list of partitions, and only without EnforcePartLimits.
-    is_restricted = enforced != "no" or len(partitions) == 1
+    is_restricted = enforced != "no" or (len(partitions) == 1 and not is_list)
     for error, restriction in zip(errors, restrictions, strict=True):
         if error and (enforced == "all" or (restriction and is_restricted)):
             raise SlurmError(error)
-    if restrictions[0] and request.min_nodes is None:
+    if restrictions[0] and request.max_nodes is None:  # `min_nodes` always has a value by now.
         controller.report_not_modelled(
             f"The job may not use `{partitions[0].name}`, which is the first of its partitions, and it has "
             "no node count. Slurm accepts it, but keeps it pending with the reason PartitionNodeLimit. Here "
