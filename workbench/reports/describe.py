@@ -51,17 +51,19 @@ _SHORTAGES = (
     JobReason.REQ_NODE_NOT_AVAIL,
     JobReason.BURST_BUFFER_RESOURCES,
 )
+_HELD_UNTIL: dict[str, str] = {
+    JobReason.JOB_HELD_ADMIN: "root releases it",
+    JobReason.JOB_HELD_USER: "it is released",
+    JobReason.JOB_HOLD_MAX_REQUEUE: "it is released",
+    JobReason.BURST_BUFFER_OPERATION: "root releases it",
+}
 _WAITS_FOR: dict[str, str] = {
     JobReason.NONE: "the scheduler",
     JobReason.PRIORITY: "jobs ahead of it",
     JobReason.DEPENDENCY: "another job",
     JobReason.BEGIN_TIME: "its start time",
-    JobReason.JOB_HELD_ADMIN: "root to release its hold",
-    JobReason.JOB_HELD_USER: "its hold to be released",
-    JobReason.JOB_HOLD_MAX_REQUEUE: "its hold to be released",
     JobReason.JOB_ARRAY_TASK_LIMIT: "other tasks of its array",
     JobReason.BURST_BUFFER_STAGE_IN: "its stage-in",
-    JobReason.BURST_BUFFER_OPERATION: "root to release its hold",
     **dict.fromkeys(PARTITION_REASONS, "its partition to allow it"),
 }
 _ANSWERED_BY = {"stub": "stub", "shell": "real shell", "nobody": "command not available in the simulation"}
@@ -154,6 +156,8 @@ def job_state(change: ev.JobChanged) -> str:
 
 def job_wait(change: ev.JobChanged) -> str:
     """Return what a pending job waits for, such as "waits for jobs ahead of it"."""
+    if change.reason in _HELD_UNTIL:
+        return f"held until {_HELD_UNTIL[change.reason]}"
     if change.reason in _WAITS_FOR:
         return f"waits for {_WAITS_FOR[change.reason]}"
     return change.cause.text if change.reason in _SHORTAGES else f"waits because of {change.reason}"
