@@ -306,6 +306,8 @@ class ParsedOptions:
                 self.values.pop("mem-per-cpu", None)
             case "kill-on-invalid-dep" if previous:
                 self.values[name] = ",".join(sorted({*previous.split(","), text.lower()}, reverse=True))
+            case "switches" if previous and "@" not in text:  # The earlier time to wait still applies.
+                self.values[name] = self.values[name][0], previous[1]
             case "nodes" if "," in text or ":" in text:
                 consequence = "The job may get any node count from the smallest to the largest."
                 self._command.not_modelled(f"--nodes={text}", consequence)
