@@ -139,7 +139,7 @@ def _for_release(declaration: PluginDeclaration, release: Release) -> PluginDecl
     older = [
         behaviour.value
         for behaviour in Behaviour
-        if release < Release(behaviour.value.release) and kind in (behaviour.value.kinds or (kind,))
+        if release.predates(behaviour) and behaviour.value.affects_kind(kind)
     ]
 
     def older_attributes(name: str) -> dict[str, str]:
@@ -150,9 +150,9 @@ def _for_release(declaration: PluginDeclaration, release: Release) -> PluginDecl
         for field in param.fields:
             if release.has_name(param.name, field.name):
                 notes = (
-                    f"Before Slurm {change.release}: {change.before}"
+                    change.before_with_release
                     for change in older
-                    if field.name in change.names and param.name in (change.records or (param.name,))
+                    if change.affects_field(param.name, field.name)
                 )
                 doc = " ".join(filter(None, (field.doc, availability(param.name, field.name), *notes)))
                 fields.append(structs.replace(field, doc=doc, **older_attributes(field.name)))

@@ -13,6 +13,7 @@ SelectTypeParameters=CR_CPU
 NodeName=n[1-4] CPUs=4
 PartitionName=main Nodes=ALL Default=YES MaxNodes=2
 """
+GPU_CONF = "GresTypes=gpu\n" + CONF.replace("CPUs=4", "CPUs=4 Gres=gpu:2")
 REJECT_ALL = "function slurm_job_submit() return slurm.ERROR end function slurm_job_modify() return 0 end"
 
 
@@ -76,3 +77,29 @@ def test_an_option_exists_only_in_its_releases(release, status):
 @pytest.mark.parametrize(("release", "status"), [("25.11", 1), ("26.05", 0)])
 def test_tasks_on_zero_nodes_are_accepted_only_in_newer_releases(release, status):
     check(release, {"run": "sbatch --nodes=0 --ntasks=2 --wrap true", "exit": status})
+
+
+@pytest.mark.parametrize(
+    ("command", "status_by_release"),
+    [
+        ("sbatch --cpus-per-task=5 --time=8-0 --wrap true", {"24.05": 0, "24.11": 1}),
+        ("sbatch --nodes=8 --wrap true", {"24.05": 0, "24.11": 1, "25.05": 1, "25.11": 0}),
+        ("sbatch --dependency=afterok:99 --wrap true", {"22.05": 0, "23.02": 1}),
+        ("sbatch --signal=R:INT --wrap true", {"24.05": 0, "24.11": 1}),
+        ("sbatch --gpus=1 --cpus-per-gpu=2 --cpus-per-task=2 --wrap true", {"23.02": 1}),
+        ("srun --nodes=2 --ntasks=4 --ntasks-per-node=1 true", {"23.11": 0, "24.05": 1}),
+    ],
+)
+def test_the_verdict_without_enforced_partition_limits(command, status_by_release):
+    conf = GPU_CONF.replace("EnforcePartLimits=ALL\n", "").replace("MaxNodes=2", "MaxTime=7-0")
+    for release, status in status_by_release.items():
+        check(release, {"run": command, "exit": status}, **{"slurm.conf": conf})
+
+
+@pytest.mark.parametrize(("release", "status"), [("22.05", 1), ("23.02", 0)])
+def test_tasks_per_gpu_from_a_script_need_a_task_count_only_in_the_oldest_release(release, status):
+    files = {
+        "slurm.conf": f"JobSubmitPlugins=lua\n{GPU_CONF}",
+        "job_submit.lua": f"{REJECT_ALL} function slurm_job_submit(job) job.ntasks_per_tres = 2 return 0 end",
+    }
+    check(release, {"run": "sbatch --wrap true", "exit": status}, **files)

@@ -83,6 +83,8 @@ def _check_has_gpus(request: JobRequest, field: str, requests: list[GresCounts])
 def _check_counts(requests: list[GresCounts], size: _JobSize, in_controller: bool) -> None:
     for gres in requests:
         _check_order(gres, size)
+        if gres.cpus and size.cpus_per_task and not in_controller:
+            raise InvalidGresRequest(f"--cpus-per-{gres.name} is mutually exclusive with --cpus-per-task")
         _derive_nodes_and_sockets(gres, size)
         _derive_tasks(gres, size, in_controller)
         _limit_nodes(gres, size)

@@ -10,6 +10,7 @@ from workbench.cluster.slurmctld.requirements import is_arbitrary, named_nodes, 
 from workbench.project.settings import SlurmConf
 from workbench.slurm.hostlist import compress, expand, node_sort_key
 from workbench.slurm.job_flags import JobFlag
+from workbench.slurm.releases import Behaviour
 from workbench.slurm.tres import InvalidTres, TresItem, is_valid_binding, is_valid_frequency, tres_items
 from workbench.util.text import split_commas
 
@@ -70,7 +71,8 @@ def derive_counts(controller: Controller, request: JobRequest) -> None:
     """Fill in the node, task and CPU counts. A CPU count changes only if it is below the task count."""
     if request.min_nodes is None:
         request.min_nodes = named_nodes(request.req_nodes, controller.nodes).bit_count() or 1
-    per_gpu = request.number("ntasks_per_tres")
+    counts_per_gpu = controller.release.has(Behaviour.TASKS_PER_GPU_SETS_NUM_TASKS)
+    per_gpu = request.number("ntasks_per_tres") if counts_per_gpu else None
     per_node = request.ntasks_per_node if per_gpu is None else per_gpu
     if request.num_tasks is None and per_node is not None:
         request.num_tasks = request.min_nodes * per_node % 2**32
@@ -91,7 +93,10 @@ def check_job_description(conf: SlurmConf, request: JobRequest) -> None:
     if not (request.work_dir or request.text("container") or request.text("container_id")):
         raise SlurmError("ESLURM_MISSING_WORK_DIR")
     signals_before_reservation = "R" in (request.text("signal") or "").rpartition(":")[0]
-    if signals_before_reservation and conf.get("PreemptMode", "off").lower() == "off":
+    needs_preemption = signals_before_reservation and conf.release.has(
+        Behaviour.RESERVATION_SIGNAL_NEEDS_PREEMPTION
+    )
+    if needs_preemption and conf.get("PreemptMode", "off").lower() == "off":
         raise SlurmError("ESLURM_PREEMPTION_REQUIRED")
 
 

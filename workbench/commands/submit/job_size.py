@@ -60,7 +60,8 @@ def derive_size(command: CommandInvocation, options: ParsedOptions) -> JobSize:
     min_nodes, max_nodes = values.get("nodes", (len(nodes) if has_node_count else 1, len(nodes) * is_exact))
     _apply_distribution(command, options, min_nodes)
     tasks, per_node = values.get("ntasks", 1), values.get("ntasks-per-node")
-    if "ntasks" not in values:
+    has_task_count = "ntasks" in values
+    if not has_task_count:
         tasks = _estimate_tasks(command, values, min_nodes, max_nodes, has_node_count)
     elif has_node_count and tasks < min_nodes:
         _warn_of_fewer_nodes(command, tasks, min_nodes)
@@ -69,6 +70,9 @@ def derive_size(command: CommandInvocation, options: ParsedOptions) -> JobSize:
             nodes = nodes[:tasks]
     else:
         max_nodes = min(max_nodes, tasks)
+    is_older_srun = command.name == "srun" and not command.release.has(Behaviour.SRUN_KEEPS_TASKS_PER_NODE)
+    if is_older_srun and has_task_count and has_node_count:
+        _drop_mismatched_tasks_per_node(command, options, min_nodes)
     cpus_per_task = values.get("cpus-per-task")
     cpus_for_tasks = tasks * (cpus_per_task or min(min_nodes, 1))  # With `--nodes=0`, the default is no CPUs.
     min_cpus = max(min_nodes, 1) if "overcommit" in values else cpus_for_tasks
@@ -136,13 +140,27 @@ def resolve_step_size(command: CommandInvocation, options: ParsedOptions) -> Non
     values["nodes"] = min_nodes, max_nodes = min(values["nodes"][0], tasks), min(values["nodes"][1], tasks)
     if per_node and options.is_explicit("nodes") and not options.is_explicit("ntasks"):
         values["ntasks"] = min_nodes * per_node
+    elif not command.release.has(Behaviour.SRUN_KEEPS_TASKS_PER_NODE):
+        _drop_mismatched_tasks_per_node(command, options, min_nodes)
     elif per_node and 0 < max_nodes * per_node < tasks:
+        _drop_tasks_per_node(command, options, f"maximum number of requested nodes {max_nodes}")
+
+
+def _drop_mismatched_tasks_per_node(command: CommandInvocation, options: ParsedOptions, nodes: int) -> None:
+    """Apply the rule of older releases that --ntasks-per-node must be the task count divided by the nodes."""
+    per_node = options.values.get("ntasks-per-node")
+    if per_node and nodes and per_node != options.values["ntasks"] // nodes:
+        _drop_tasks_per_node(command, options, f"number of requested nodes {nodes}")
+
+
+def _drop_tasks_per_node(command: CommandInvocation, options: ParsedOptions, node_count: str) -> None:
+    tasks, per_node = options.values["ntasks"], options.values["ntasks-per-node"]
+    if tasks > per_node:
         command.log.info(
             f"warning: can't honor --ntasks-per-node set to {per_node} which doesn't match the requested "
-            f"tasks {tasks} with the maximum number of requested nodes {max_nodes}. "
-            "Ignoring --ntasks-per-node."
+            f"tasks {tasks} with the {node_count}. Ignoring --ntasks-per-node."
         )
-        options.unset("ntasks-per-node")
+    options.unset("ntasks-per-node")
 
 
 def _warn_of_fewer_nodes(command: CommandInvocation, tasks: int, nodes: int) -> None:

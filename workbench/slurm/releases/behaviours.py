@@ -36,6 +36,19 @@ class BehaviourChange(NamedTuple):
     # What the declarations say in the releases without the behaviour: a hook or field, attribute and value.
     declared_before: tuple[tuple[str, str, str], ...] = ()
 
+    @property
+    def before_with_release(self) -> str:
+        return f"Before Slurm {self.release}: {self.before}"
+
+    def affects_kind(self, kind: str) -> bool:
+        return not self.kinds or kind in self.kinds
+
+    def affects_hook(self, hook: str) -> bool:
+        return not self.hooks or hook in self.hooks
+
+    def affects_field(self, record: str, name: object) -> bool:
+        return name in self.names and (not self.records or record in self.records)
+
 
 @unique
 class Behaviour(Enum):
@@ -171,14 +184,6 @@ class Behaviour(Enum):
         "Declare it with `...`, and skip the first two arguments if `slurm.SLURM_SUCCESS` is not nil.",
         _BUFFER,
     )
-    THROTTLE_NEEDS_ARRAY_ID = BehaviourChange(
-        "23.11",
-        "`scontrol update` accepts `ArrayTaskThrottle` for any job, and `slurm_job_modify` is called.",
-        "`scontrol update` rejects `ArrayTaskThrottle` unless the id is that of a whole array.",
-        "Set the throttle only on the id of the array.",
-        _SUBMIT,
-        hooks=_MODIFY,
-    )
     ALLOW_GROUPS_LEAVES_JOB_PENDING = BehaviourChange(
         "23.02",
         "Slurm rejects a job whose user is not in the `AllowGroups` of its partition.",
@@ -191,6 +196,27 @@ class Behaviour(Enum):
         "`AllowAccounts` and `DenyAccounts` also match sub-accounts, and apply only if associations are "
         "enforced.",
         "List each sub-account, and set `AccountingStorageEnforce=associations` in slurm.conf.",
+    )
+    DEPENDENCY_NEEDS_KNOWN_JOB = BehaviourChange(
+        "23.02",
+        "An `afterok` or `afternotok` dependency on a job that slurmctld does not know counts as met.",
+        "Slurm refuses an `afterok` or `afternotok` dependency on a job that slurmctld does not know.",
+        "Name only jobs that are in the queue, or that ended less than `MinJobAge` seconds ago.",
+    )
+    TASKS_PER_GPU_SETS_NUM_TASKS = BehaviourChange(
+        "23.02",
+        "Slurm refuses a job that has `ntasks_per_tres`, but no GPUs, task count or exact node count.",
+        "Slurm derives the task count of such a job from `ntasks_per_tres` and its minimum node count.",
+        "If you set `ntasks_per_tres` in a job without GPUs, also set `num_tasks`.",
+        _SUBMIT,
+    )
+    THROTTLE_NEEDS_ARRAY_ID = BehaviourChange(
+        "23.11",
+        "`scontrol update` accepts `ArrayTaskThrottle` for any job, and `slurm_job_modify` is called.",
+        "`scontrol update` rejects `ArrayTaskThrottle` unless the id is that of a whole array.",
+        "Set the throttle only on the id of the array.",
+        _SUBMIT,
+        hooks=_MODIFY,
     )
     GRES_PREFIX_HAS_SLASH = BehaviourChange(
         "23.11",
@@ -293,6 +319,13 @@ class Behaviour(Enum):
         ("min_cpus",),
         only_with=("cpus_per_tres",),
     )
+    SRUN_KEEPS_TASKS_PER_NODE = BehaviourChange(
+        "24.05",
+        "srun drops an `--ntasks-per-node` that is not `--ntasks` divided by the node count.",
+        "srun keeps `--ntasks-per-node` when it requests a new job, whatever the task and node counts are.",
+        "If `ntasks_per_node` is `slurm.NO_VAL16`, calculate it from `num_tasks` and `min_nodes`.",
+        _SUBMIT,
+    )
     BURST_BUFFER_POLLS_STAGING = BehaviourChange(
         "24.05",
         "Slurm never calls `slurm_bb_test_data_in` or `slurm_bb_test_data_out`.",
@@ -337,6 +370,19 @@ class Behaviour(Enum):
         _SUBMIT,
         ("assoc_qos",),
         ended_in="25.05",
+    )
+    JOB_BEYOND_LIMITS_MUST_FIT_NODES = BehaviourChange(
+        "24.11",
+        "Without `EnforcePartLimits`, Slurm accepts a job that exceeds a limit of its only partition, even "
+        "if no nodes could ever run it.",
+        "Slurm rejects a job that no nodes could ever run, even if it also exceeds a limit of its partition.",
+        "Set `EnforcePartLimits=ALL` in slurm.conf.",
+    )
+    RESERVATION_SIGNAL_NEEDS_PREEMPTION = BehaviourChange(
+        "24.11",
+        "Slurm accepts `--signal=R:...` even if `PreemptMode` is off.",
+        "Slurm rejects `--signal=R:...` if `PreemptMode` is off.",
+        "Use `R:` only on a cluster that has preemption.",
     )
     QOS_CAN_BE_A_LIST = BehaviourChange(
         "24.11",
@@ -453,6 +499,13 @@ class Behaviour(Enum):
         "slurmctld logs and ignores an unknown name in `AllowQos` or `DenyQos`.",
         "slurmctld does not start if `AllowQos` or `DenyQos` has an unknown name.",
         "Remove the name from slurm.conf, or add the QOS to the accounting database.",
+    )
+    TOO_MANY_NODES_LEAVES_JOB_PENDING = BehaviourChange(
+        "25.11",
+        "Without `EnforcePartLimits`, Slurm 24.11 and 25.05 reject a job that requests more nodes than its "
+        "partition has. Earlier releases do so only if the job lists several partitions.",
+        "Without `EnforcePartLimits`, a job that requests more nodes than its partition has stays pending.",
+        "Set `EnforcePartLimits=ALL` in slurm.conf.",
     )
     LUA_ERROR_REJECTS_REQUEST = BehaviourChange(
         "26.05",

@@ -43,6 +43,10 @@ class Release(Struct, frozen=True, order=True):
     def has(self, behaviour: Behaviour) -> bool:
         return self._is_between(behaviour.value.release, behaviour.value.ended_in)
 
+    def predates(self, behaviour: Behaviour) -> bool:
+        """Return whether this release is older than the first one that has the behaviour."""
+        return self.name < behaviour.value.release
+
     def has_name(self, table: str, name: str) -> bool:
         """Return False if other releases have the name and this one does not. `names.py` lists the tables."""
         return name not in self.missing_names(table)

@@ -11,6 +11,7 @@ from workbench.cluster.model.request import SlurmError
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.slurm.hostlist import BadHostlist, expand
 from workbench.slurm.job_flags import JobFlag
+from workbench.slurm.releases import Behaviour
 from workbench.slurm.states import JobReason, JobState
 
 # Slurm accepts its own output as input, so each condition may be followed by a state in parentheses.
@@ -67,7 +68,8 @@ def _resolve(controller: Controller, dependency: Dependency, job: Job | None) ->
         dependency = replace(dependency, task=ALL_TASKS)
     targets = _target_jobs(controller, dependency.job_id, dependency.task)
     names_itself = job in targets if job else dependency.job_id == controller.next_job_id
-    if names_itself or (not targets and dependency.kind in ("afterok", "afternotok")):
+    is_unknown = not targets and dependency.kind in ("afterok", "afternotok")
+    if names_itself or (is_unknown and controller.release.has(Behaviour.DEPENDENCY_NEEDS_KNOWN_JOB)):
         raise SlurmError("ESLURM_DEPENDENCY")
     if dependency.kind == "expand":
         if "permit_job_expansion" in controller.conf.options("SchedulerParameters"):

@@ -26,7 +26,6 @@ from workbench.slurm.states import JobReason
 
 _NO_SUITABLE_NODES = "ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE"
 _BEYOND_LIMITS = "ESLURM_REQUESTED_PART_CONFIG_UNAVAILABLE"
-_NOT_TESTED_REASONS = (JobReason.PARTITION_CONFIG, JobReason.PARTITION_NODE_LIMIT)
 _ACCESS_LIST_REASONS = (JobReason.QOS_NOT_ALLOWED, JobReason.ACCOUNT_NOT_ALLOWED, JobReason.PARTITION_CONFIG)
 
 
@@ -56,19 +55,22 @@ def find_obstacle(controller: Controller, job: Job) -> Obstacle | None:
     beyond_limits = Obstacle(_BEYOND_LIMITS, enforced != "no", "the job exceeds a limit of its partition")
     latest: list[Obstacle | None] = [beyond_limits]
     decided: list[Obstacle | None] = []  # The results other than "the job does not fit this partition".
-    limit, message = (
-        None,
-        "",
-    )  # A message about one partition's nodes stays for a later partition's error.
+    limit = None
+    message = ""  # A message about one partition's nodes stays for a later partition's error.
+    tests_beyond_limits = controller.release.has(Behaviour.JOB_BEYOND_LIMITS_MUST_FIT_NODES)
     for name in job.partitions:
         partition = controller.partitions[name]
         limit = exceeded_limit(controller, job, partition, job.time_limit)
         is_down = limit == JobReason.PARTITION_DOWN
+        if limit and len(job.partitions) == 1 and not tests_beyond_limits:
+            if not is_down:
+                return beyond_limits
+            return _test_partition(controller, job, partition, beyond_limits) or _PARTITION_DOWN
         if limit and enforced == "all":
             if not is_down:
                 return replace(beyond_limits, message=message)
             decided.append(_PARTITION_DOWN)
-        if limit and (enforced == "any" or limit in _NOT_TESTED_REASONS):
+        if limit and (enforced == "any" or _skips_node_test(controller, limit)):
             continue
         if not limit:
             adapt_to_partition(controller, job, partition)
@@ -87,6 +89,13 @@ def find_obstacle(controller: Controller, job: Job) -> Obstacle | None:
     if not decided and limit == JobReason.PARTITION_DOWN:
         return _PARTITION_DOWN
     return (decided or latest)[-1]
+
+
+def _skips_node_test(controller: Controller, limit: JobReason) -> bool:
+    """Whether Slurm does not look for suitable nodes in a partition if the job exceeds this limit."""
+    if limit == JobReason.PARTITION_NODE_LIMIT:
+        return controller.release.has(Behaviour.TOO_MANY_NODES_LEAVES_JOB_PENDING)
+    return limit == JobReason.PARTITION_CONFIG
 
 
 def requirements_for_estimate(controller: Controller, job: Job) -> ResourceRequirements:
