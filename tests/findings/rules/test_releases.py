@@ -123,3 +123,24 @@ def test_completion_and_hover_follow_the_release():
     assert (old_names - new_names, new_names - old_names) == ({"power_flags"}, {"assoc_qos", "mcs_label"})
     assert "`gres:gpu:2`" in hover(text, len(text), old).doc
     assert "`gres:gpu:2`" not in hover(text, len(text), new).doc
+
+
+@pytest.mark.parametrize(
+    ("body", "rules"),
+    [
+        ("local word = select(slurm.SLURM_SUCCESS and 3 or 1, ...)", []),
+        ("local words = {...} local word = words[slurm.SLURM_SUCCESS ~= nil and #words or 1]", []),
+        ("local words = {...} table.remove(words, 1) table.remove(words, 1) local word = words[1]", []),
+        ("local word = ...", ["wrong-parameters"]),
+    ],
+)
+def test_a_status_hook_that_skips_the_caller_has_the_right_parameters(body, rules):
+    source = (burst_buffer.KIND.template / "burst_buffer.lua").read_text()
+    source += f"function slurm_bb_get_status(...) {body} return slurm.SUCCESS, word end"
+    assert [problem.rule for problem in lint_on("24.11", burst_buffer, source)] == rules
+
+
+@pytest.mark.parametrize(("pattern", "fix"), [("gres:gpu", "Match both"), ("^gpu", "Remove the prefix")])
+def test_the_fix_for_a_gres_pattern_depends_on_its_mistake(pattern, fix):
+    (problem,) = lint_on("24.11", job_submit, submit_script(f"print((desc.gres or ''):match('{pattern}'))"))
+    assert problem.fix.startswith(fix)

@@ -1,6 +1,5 @@
 """Rules for fields of hook arguments that do not exist, cannot be set, or cannot be iterated over."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -29,7 +28,7 @@ def is_unknown_field(base: AbstractValue, key: object) -> bool:
 
 def _availability(base: AbstractValue, name: str) -> str:
     """Return a sentence about the releases that have a field of this record, or "" if none has it."""
-    return availability(re.split(r"[.\[]", base.path)[0], name)
+    return availability(base.record, name)
 
 
 def unknown_field(base: AbstractValue, name: str) -> Problem:

@@ -70,7 +70,7 @@ def parameter_mismatch(script: ScriptFacts, name: str, only_used: bool = False) 
     passed = [param.name for param in hook.params]
     body = function.node.child_by_field_name("body")
     used = [parameter for parameter in declared if body and syntax.mentions(body, parameter)]
-    if declared == ["..."] and "..." in passed and _skips_named_arguments(body, passed):
+    if declared == ["..."] and "..." in passed and _skips_named_arguments(script, body, passed):
         return ""
     for change in hook.changes:
         before = list(change.params_before or ())
@@ -97,10 +97,16 @@ def parameter_mismatch(script: ScriptFacts, name: str, only_used: bool = False) 
     return ""
 
 
-def _skips_named_arguments(body: Node | None, passed: list[str]) -> bool:
+def _skips_named_arguments(script: ScriptFacts, body: Node | None, passed: list[str]) -> bool:
     """Return whether a hook that takes only `...` allows for the arguments that Slurm passes before those."""
     names, first = "|".join(passed[:-1]), len(passed)
-    return bool(re.search(rf"\b({names})\b|select \( {first}\b|\[ {first} \]|= {first} ,", syntax.code(body)))
+    skips = rf"\b({names})\b|select \( [^,]*\b{first}\b|\[ {first} \]|= {first} ,|table \. remove \("
+    tests_release = any(
+        availability("slurm", name.removeprefix("slurm."))
+        for name in script.tested_names
+        if name.startswith("slurm.")
+    )
+    return tests_release or bool(re.search(skips, syntax.code(body)))
 
 
 def _may_be_absent(script: ScriptFacts, hook: str, parameter: str) -> bool:

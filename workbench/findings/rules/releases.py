@@ -45,7 +45,10 @@ class ReleaseNoteRule(EventRule):
             self._codes_by_hook[call.hook.name].add(event.rc)
             behaviour = Behaviour.LUA_ERROR_REJECTS_REQUEST
             if event.failure and event.failure.kind == "error" and call.plugin in behaviour.value.kinds:
-                self._from_events = self._from_events or (_describe(behaviour), event.failure.place)
+                self._from_events = self._from_events or (
+                    behaviour.value.before_with_release,
+                    event.failure.place,
+                )
 
     def _load_failed(self, event: ev.LoadFailed) -> None:
         for name in event.missing:
@@ -81,7 +84,7 @@ class ReleaseNoteRule(EventRule):
         behaviour = Behaviour.RECONFIGURE_RESTARTS_CONTROLLER
         for access in script.accesses if self._reconfigured and kind in behaviour.value.kinds else ():
             if access.hook in self._codes_by_hook and access.written and access.base.library == "_G":
-                yield _describe(behaviour), _place(access.site)
+                yield behaviour.value.before_with_release, _place(access.site)
 
     def _describe_access(self, script: ScriptFacts, access: TableAccess) -> str:
         kind, name = script.declaration.kind, str(access.key)
@@ -93,29 +96,24 @@ class ReleaseNoteRule(EventRule):
             return releases and f"The script uses `slurm.{name}`. {releases}"
         if not access.base.field:
             return ""
-        record = re.split(r"[.\[]", access.base.path)[0]
+        record = access.base.record
         for table, key, path in ((record, name, f"{record}.{name}"), (access.hook, record, record)):
             if releases := availability(table, key):
                 return f"The script uses `{path}`. {releases}"
         for behaviour in Behaviour:
             if self._applies(behaviour, kind, record, access):
-                return _describe(behaviour)
+                return behaviour.value.before_with_release
         return ""
 
     def _applies(self, behaviour: Behaviour, kind: str, record: str, access: TableAccess) -> bool:
         change = behaviour.value
         return (
-            access.key in change.names
+            change.affects_field(record, access.key)
             and (not access.written or behaviour is Behaviour.GRES_PREFIX_HAS_SLASH)
-            and kind in (change.kinds or (kind,))
-            and record in (change.records or (record,))
-            and access.hook in (change.hooks or (access.hook,))
+            and change.affects_kind(kind)
+            and change.affects_hook(access.hook)
             and (self._given is None or not change.only_with or not self._given.isdisjoint(change.only_with))
         )
-
-
-def _describe(behaviour: Behaviour) -> str:
-    return f"Before Slurm {behaviour.value.release}: {behaviour.value.before}"
 
 
 def _place(site: SourceSite) -> ev.Place:

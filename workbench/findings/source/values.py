@@ -50,6 +50,11 @@ class AbstractValue(Struct, frozen=True):
         return hash((self.constant, self.path, self.library, self.function, self.table, self.taints))
 
     @property
+    def record(self) -> str:
+        """The name of the hook parameter at which `path` starts, such as "job_desc"."""
+        return self.path.partition(".")[0].partition("[")[0]
+
+    @property
     def text(self) -> str | None:
         return self.constant if isinstance(self.constant, str) else None
 

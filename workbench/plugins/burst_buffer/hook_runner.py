@@ -147,7 +147,7 @@ def _uncertain_timeout(hook: Hook, job: Job | None) -> Problem:
     change = Behaviour.BURST_BUFFER_TIMEOUT_ENDS_HOOK.value
     message = (
         f"{hook.name} timed out, and the workbench treats that as a failure. The real result may differ. "
-        f"Before Slurm {change.release}: {change.before}"
+        f"{change.before_with_release}"
     )
     return Problem(RuleId.NOT_MODELLED, message, fix=change.fix, severity="note", job=job.id if job else None)
 

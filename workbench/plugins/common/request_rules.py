@@ -27,7 +27,8 @@ def _gres_source(value: AbstractValue) -> str:
 
 def _uses_without_prefix(
     script: ScriptFacts, code: bytes, wrong_prefix: str
-) -> Iterator[tuple[SourceSite, str]]:
+) -> Iterator[tuple[SourceSite, tuple[str, str]]]:
+    """Yield each such use, with the path of the field and the text that the script looks for in it."""
     is_wrong = re.compile(f"{_EXPECTS_NO_PREFIX}|.*{wrong_prefix}").match
     searches = [
         call
@@ -42,11 +43,11 @@ def _uses_without_prefix(
         if path := _gres_source(call.args[0]):
             pattern = call.args[1].text or ""
             if is_wrong(pattern) or (compares_parts and _SPLIT_PATTERN.match(pattern)):
-                yield call.site, path
+                yield call.site, (path, pattern)
     for use in script.operations:
         is_name = use.operator in ("==", "~=") and is_wrong(f"^{use.other.text or ''}")
         if is_name and (path := _gres_source(use.operand)):
-            yield use.site, path
+            yield use.site, (path, use.other.text or "")
 
 
 def missing_gres_prefix(script: ScriptFacts) -> Iterator[Problem]:
@@ -57,14 +58,18 @@ def missing_gres_prefix(script: ScriptFacts) -> Iterator[Problem]:
     if re.search(handles_prefix.encode(), code):
         return
     when = f"{'since' if has_slash else 'before'} Slurm {Behaviour.GRES_PREFIX_HAS_SLASH.value.release}"
-    for site, path in dict(_uses_without_prefix(script, code, wrong_prefix)).items():
+    for site, (path, wanted) in dict(_uses_without_prefix(script, code, wrong_prefix)).items():
+        if wrong_prefix in wanted:
+            mistake = f'the prefix "{wrong_prefix}", but each item has "{prefix}"'
+            fix = "Match both prefixes with the pattern `gres[:/]`."
+        else:
+            mistake = f'no "{prefix}" prefix, but each item has one'
+            fix = 'Remove the prefix first: `text:gsub("gres[:/]", "")`.'
         message = (
-            f'This line expects `{path}` to have no "{prefix}" prefix, but each item has one {when}. '
+            f"This line expects `{path}` to have {mistake} {when}. "
             f'For example, `--gres=gpu:1` gives "{prefix}gpu:1".'
         )
-        yield site.problem(
-            RuleId.WRONG_PARAMETERS, message, 'Remove the prefix first: `text:gsub("gres[:/]", "")`.'
-        )
+        yield site.problem(RuleId.WRONG_PARAMETERS, message, fix)
 
 
 def _uses_that_fail_on_nil(script: ScriptFacts) -> Iterator[tuple[SourceSite, AbstractValue]]:

@@ -179,7 +179,7 @@ def _discarded_messages(script: ScriptFacts) -> Iterator[Problem]:
     in_submit = {call.site for call in messages if call.hook == SUBMIT.name}
     for call in () if script.declaration.release.has(behaviour) else messages:
         if call.hook == MODIFY.name and call.site not in in_submit:
-            message = f"Before Slurm {behaviour.value.release}: {behaviour.value.before}"
+            message = behaviour.value.before_with_release
             yield call.site.problem(RuleId.RESULT_IGNORED, message, behaviour.value.fix, "warning")
 
 
