@@ -277,6 +277,13 @@ CASES = {
         "slurm.log_info('%s', job_desc.assoc_qos or 'none') --!",
         "if job_desc.default_qos then slurm.log_info('%s', job_desc.assoc_qos or 'none') end",
     ),
+    "crash-of-a-release-in-between": submit(
+        "24.05",
+        "26.05",
+        "Slurm 26.05",
+        "local allowed = job_desc.assoc_qos\nlocal is_high = job_desc.qos:find('high') --!",
+        "local allowed = job_desc.assoc_qos\nlocal is_high = (job_desc.qos or ''):find('high')",
+    ),
     "job-name-variable": submit(
         "23.11",
         "25.05",
@@ -461,6 +468,13 @@ CASES = {
         "Lua 5.3",
         RARE.format("os.execute('id ' .. submit_uid) --!"),
         "os.execute('id ' .. math.floor(submit_uid))",
+    ),
+    "float-in-message": submit(
+        "24.11/5.1",
+        "24.11",
+        "Lua 5.4",
+        "slurm.log_user('Welcome.')\nslurm.log_user('Your id is ' .. submit_uid * 1) --!",
+        "slurm.log_user('Your id is %d', submit_uid)",
     ),
     "float-as-key": submit(
         "24.11/5.1",

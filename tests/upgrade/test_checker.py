@@ -1,17 +1,36 @@
+import re
+
 import pytest
 
-from tests.upgrade.scripts import CASES
+from tests.upgrade.scripts import CASES, RARE, script
 from workbench.engine.loading.loader import open_path
 from workbench.engine.supervised.runner import SupervisedRunner
 from workbench.upgrade.checker import check_upgrade
+from workbench.upgrade.requests import generated_requests
 from workbench.upgrade.result import UpgradeRequest
 from workbench.upgrade.versions import Versions
+
+REPEATED = re.compile(r"`sbatch -A \S+ -t 20 -p \S+ -.* job\.sh`")
 
 
 @pytest.fixture(scope="module")
 def runner():
     with SupervisedRunner() as shared:
         yield shared
+
+
+@pytest.fixture(autouse=True)
+def without_repeated_options(monkeypatch):
+    """Skip the second request for each option, which adds an account, a time limit and a partition.
+
+    None of these scripts requires those, and the tests of the command run all requests.
+    """
+
+    def fewer_requests(*arguments):
+        requests = generated_requests(*arguments).items()
+        return {text: setup for text, setup in requests if not REPEATED.fullmatch(text)}
+
+    monkeypatch.setattr("workbench.upgrade.checker.generated_requests", fewer_requests)
 
 
 def versions(text):
@@ -48,3 +67,20 @@ def test_a_portable_script_has_no_errors_or_warnings(runner, tmp_path, name):
     result = check_script(runner, tmp_path, CASES[name], CASES[name].portable)
     assert [str(item.problem) for item in result.items if item.problem.severity != "note"] == []
     assert result.lines_run
+
+
+def test_unreached_lines_that_meet_the_same_change_share_one_note(runner, tmp_path):
+    path = tmp_path / "job_submit.lua"
+    body = RARE.format("\n".join(["job_desc.nice = job_desc.min_nodes"] * 3))
+    path.write_text(script("job_submit", "slurm_job_submit", body))
+    (item,) = check(runner, path, "23.02", "23.11").items
+    assert item.problem.line == 4
+    assert item.problem.message.endswith("The same applies to lines 5, 6.")
+
+
+def test_an_error_that_the_new_lua_repairs_is_noted_at_its_line_without_a_fix(runner, tmp_path):
+    path = tmp_path / "job_submit.lua"
+    body = "local first = table.unpack({1})\ndo return slurm.ERROR end"
+    path.write_text(script("job_submit", "slurm_job_submit", body))
+    (item,) = check(runner, path, "26.05/5.1", "26.05").items
+    assert (item.problem.line, item.problem.severity, item.problem.fix) == (3, "note", "")

@@ -1,13 +1,15 @@
 """Finds the line of a script that explains why two runs differ."""
 
+import re
 from collections.abc import Iterable
 from typing import get_args
 
+from workbench.findings.source import syntax
 from workbench.slurm.releases import Behaviour
 from workbench.upgrade.comparison import OutcomeDifference
 from workbench.upgrade.outcome import RunOutcome
-from workbench.upgrade.source import VersionDependency
-from workbench.upgrade.source.dependency import Certainty
+from workbench.upgrade.source import ScriptPair, VersionDependency
+from workbench.upgrade.source.dependency import Certainty, place_of
 from workbench.upgrade.source.gres import SPELLINGS, same_spelling
 from workbench.upgrade.versions import VersionStep
 
@@ -59,6 +61,29 @@ def find_cause(
     return min(
         (found for found in dependencies if found.step == step and fits(found)), key=rank, default=None
     )
+
+
+def with_message_line(
+    difference: OutcomeDifference, runs: tuple[RunOutcome, RunOutcome], scripts: Iterable[ScriptPair]
+) -> OutcomeDifference:
+    """Move a difference in a message for the user to the line that sent it, which a trace does not record."""
+    if difference.aspect != "message":
+        return difference
+    words = set(re.findall(r"\w+", f"{difference.old.text} {difference.new.text}"))
+    sites = [
+        call.site
+        for script in scripts
+        for call in script.old.calls
+        if call.name in ("slurm.log_user", "slurm.user_msg")
+        and call.hook == difference.hook
+        and any(run.hits.get(place_of(call.site)) for run in runs)
+    ]
+    if not sites:
+        return difference
+    place = place_of(
+        max(sites, key=lambda site: len(words.intersection(re.findall(r"\w+", syntax.text(site.node)))))
+    )
+    return difference._replace(new=difference.new._replace(place=place))
 
 
 def is_value_changed(dependency: VersionDependency, old: RunOutcome, new: RunOutcome) -> bool:

@@ -9,9 +9,10 @@ from workbench.engine.loading.default_project import setup_for_script
 from workbench.engine.loading.loader import scripts_to_lint
 from workbench.engine.loading.plan import RunPlan
 from workbench.engine.supervised.runner import SupervisedRunner
+from workbench.slurm.releases import Behaviour
 from workbench.trace.events import Place
 from workbench.trace.model import Setup
-from workbench.upgrade.causes import find_cause, is_value_changed
+from workbench.upgrade.causes import find_cause, is_value_changed, with_message_line
 from workbench.upgrade.comparison import OutcomeDifference, differences
 from workbench.upgrade.items import ItemList
 from workbench.upgrade.outcome import RunOutcome
@@ -23,6 +24,7 @@ from workbench.util.problems import RuleId
 
 OnProgress = Callable[[UpgradeProgress], object]
 _Run = Callable[[Versions], RunOutcome]
+_CRASH = Behaviour.ASSOC_QOS_CRASHES_WITHOUT_ASSOCIATION
 
 
 def check_upgrade(
@@ -131,7 +133,8 @@ class _ProjectCheck:
             return
         self._explained.add((changed, effects))
         remaining = {(found.aspect, found.key) for found in overall}
-        for step in self._upgrade.steps:
+        for steps in _comparable_steps(self._upgrade, run):
+            step = VersionStep(steps[0].old, steps[-1].new)
             runs = run(step.old), run(step.new)
             # A later step may undo a difference, and the first difference explains those that follow it.
             lasting = (one for one in differences(*runs) if (one.aspect, one.key) in remaining)
@@ -140,7 +143,9 @@ class _ProjectCheck:
             )
             if difference is None or (difference.old.failure and old.stubs_wanted):
                 continue
-            cause = find_cause(difference, step, runs, self._dependencies)
+            difference = with_message_line(difference, runs, self._scripts)
+            causes = (find_cause(difference, one, runs, self._dependencies) for one in steps)
+            cause = next(filter(None, causes), None)
             if _is_worth_reporting(difference, step, cause):
                 script = self._scripts[0].file
                 self._items.add_difference(
@@ -185,7 +190,21 @@ class _ProjectCheck:
                 )
             elif effect.failure:
                 message = f"With {example}, on both versions {effect.text}."
-                self._items.add(effect.place, "warning", message, "Correct the error.", example=example)
+                fix = _CRASH.value.fix if effect.failure.kind == "crash" else "Correct the error."
+                self._items.add(effect.place, "warning", message, fix, example=example)
+
+
+def _comparable_steps(upgrade: Upgrade, run: _Run) -> Iterator[list[VersionStep]]:
+    """Yield the steps one by one, but join those around a release in between that crashes.
+
+    The site never runs that release, so its crash is not a consequence of the upgrade.
+    """
+    steps = []
+    for step in upgrade.steps:
+        steps.append(step)
+        if step.new.release == upgrade.new.release or not run(step.new).has_crashed:
+            yield steps
+            steps = []
 
 
 def _is_slurms_own(difference: OutcomeDifference, step: VersionStep, without_scripts: _Run) -> bool:

@@ -35,7 +35,7 @@ class OutcomeDifference(NamedTuple):
     @property
     def place(self) -> Place | None:
         """The line that raised an error or rejected the request, or else the line that had the effect."""
-        is_old_decisive = self.aspect == "result" and self.new.value == "ok"
+        is_old_decisive = self.aspect == "result" and (self.new.value == "ok" or self.is_repair)
         return self.old.place if is_old_decisive else self.new.place or self.old.place
 
     @property

@@ -1,5 +1,6 @@
 """Turns the dependencies in the source and the differences between runs into the items of the report."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 from workbench.findings.rule import join_sentences
@@ -57,12 +58,27 @@ class ItemList:
 
     def add_dependencies(self, dependencies: Iterable[VersionDependency], unreached: set[Place]) -> None:
         """Add the lines that the source shows to break, and the doubtful lines that no run has tested."""
+        untested: dict[object, dict[int, VersionDependency]] = defaultdict(dict)
         for found in dependencies:
             if found.certainty == "breaks":
                 self.add(found.place, "error", found.message, found.fix, found.step)
             elif found.certainty in ("likely", "possible") and found.place in unreached:
-                message = f"{found.message} No request reached this line, so check it yourself."
-                self.add(found.place, "note", message, found.fix, found.step)
+                # The lines of a file that meet the same change in the same field share one note.
+                change = (
+                    found.behaviour if found.behaviour and found.certainty == "possible" else found.message
+                )
+                untested[found.place.file, found.step, found.name, change][found.place.line] = found
+        for by_line in untested.values():
+            first, *others = sorted(by_line)
+            found = by_line[first]
+            message = join_sentences(
+                found.message,
+                "No request reached this line, so check it yourself.",
+                f"The same applies to {'lines' if others[1:] else 'line'} {', '.join(map(str, others))}."
+                if others
+                else "",
+            )
+            self.add(found.place, "note", message, found.fix, found.step)
 
     def add_difference(
         self,
@@ -81,13 +97,21 @@ class ItemList:
         place = cause.place if cause and not is_error_line_better else effect_place
         old, new = (f"Lua {side.lua}" if step.changes_lua else f"Slurm {side.slurm}" for side in step)
         observed = f"With {example}, on {old} {difference.old.text}. On {new}, {difference.new.text}."
-        explanation, fix = (cause.message, cause.fix) if cause else ("", _LUA_FIX if step.changes_lua else "")
+        general_fix = _LUA_FIX if step.changes_lua and not difference.is_repair else ""
+        explanation, fix = (cause.message, cause.fix) if cause else ("", general_fix)
         if cause and cause.place != place:
             explanation = f"The likely cause is at {cause.place.file}:{cause.place.line}. {explanation}"
         if difference.aspect == "start" and difference.new.value == "no daemon":
             fix = "Correct or remove this setting. The scripts cannot be run on later releases until you do."
         severity = _severity(difference, cause) if did_work else "note"
-        self.add(place, severity, join_sentences(explanation, observed), fix, step, example)
+        self.add(
+            place,
+            severity,
+            join_sentences(explanation, observed),
+            fix,
+            cause.step if cause else step,
+            example,
+        )
 
     def _keep(self, place: Place, item: UpgradeItem) -> None:
         known = self._items.get((place, item.changed_in))

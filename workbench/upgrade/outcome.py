@@ -51,9 +51,8 @@ class RunOutcome:
     def __init__(self, trace: Trace) -> None:
         index = TraceIndex.of(trace)
         self.effects: dict[EffectKey, Effect] = {}
-        self.inputs: dict[
-            tuple[object, str], str
-        ] = {}  # The value of each argument and field, by owner and name.
+        # The value of each argument and field, by owner and name.
+        self.inputs: dict[tuple[object, str], str] = {}
         self.hits = {
             ev.Place(event.file, line): count
             for event in index.all(ev.LinesCovered)
@@ -83,6 +82,10 @@ class RunOutcome:
             self.effects["expectation", key] = Effect(
                 check.ok, text, ev.Place(check.file, check.line), "", position
             )
+
+    @property
+    def has_crashed(self) -> bool:
+        return any(effect.failure and effect.failure.kind == "crash" for effect in self.effects.values())
 
     def _add_start(self) -> None:
         effect = Effect("runs", "the script loads")

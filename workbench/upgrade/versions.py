@@ -24,7 +24,7 @@ class Versions(Struct, frozen=True):
 
 
 class VersionStep(NamedTuple):
-    """A change to the next or the previous Slurm release, or a change of the Lua version."""
+    """A change of the Slurm release, usually to the next or previous one, or of the Lua version."""
 
     old: Versions
     new: Versions

@@ -53,9 +53,8 @@ def command(
         try:
             for found in find_scenarios(path):
                 setup = open_path(found, lua=from_lua, slurm=old)
-                projects.setdefault(found.parent if is_scenario_file(found.name) else found, {})[found] = (
-                    setup
-                )
+                project = found.parent if is_scenario_file(found.name) else found
+                projects.setdefault(project, {})[found] = setup
         except BadInput as error:
             report.add_input_error(error.problem, project_folder(found))
     with SupervisedRunner() as runner:

@@ -14,7 +14,6 @@ from workbench.upgrade.source.dependency import (
     VersionDependency,
     enclosing,
     is_logged,
-    record_of,
 )
 from workbench.upgrade.source.gres import SPELLINGS
 
@@ -30,9 +29,7 @@ def dependencies(script: ScriptPair) -> Iterator[VersionDependency]:
     for behaviour in filter(script.step_of, Behaviour):
         yield from _fields(script, behaviour)
         for call in script.old.calls:
-            if call.name in _CALLS.get(behaviour, ()) and call.hook in (
-                behaviour.value.hooks or (call.hook,)
-            ):
+            if call.name in _CALLS.get(behaviour, ()) and behaviour.value.affects_hook(call.hook):
                 lead = f"This line calls `{call.name}`."
                 yield from script.on_behaviour(behaviour, call.site, "possible", lead, hook=call.hook)
     yield from _kept_variables(script)
@@ -44,14 +41,12 @@ def dependencies(script: ScriptPair) -> Iterator[VersionDependency]:
 def _fields(script: ScriptPair, behaviour: Behaviour) -> Iterator[VersionDependency]:
     change = behaviour.value
     for access in (*script.old.accesses, *script.new.accesses):
-        record = record_of(access)
         is_shared_record = access.base.library.startswith("slurm.jobs")
         if (
-            access.key in change.names
+            change.affects_field(access.base.record, access.key)
             and (not access.written or behaviour in SPELLINGS)
             and (access.base.field or is_shared_record)
-            and record in (change.records or (record,))
-            and access.hook in (change.hooks or (access.hook,))
+            and change.affects_hook(access.hook)
         ):
             name = str(access.key)
             lead = f"This line {'sets' if access.written else 'reads'} `{access.site.text}`."

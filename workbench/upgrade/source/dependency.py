@@ -9,7 +9,7 @@ from tree_sitter import Node
 
 from workbench.findings.context import lua_sources
 from workbench.findings.source import syntax
-from workbench.findings.source.facts import ScriptFacts, SourceSite, TableAccess
+from workbench.findings.source.facts import ScriptFacts, SourceSite
 from workbench.findings.source.reader import analyse_script
 from workbench.plugins.kind import PluginKind
 from workbench.slurm.releases import Behaviour
@@ -51,8 +51,8 @@ class ScriptPair:
 
     def step_of(self, behaviour: Behaviour) -> VersionStep | None:
         """Return the step that changes a behaviour, if it concerns this kind of script."""
-        kinds = behaviour.value.kinds
-        return self.upgrade.step_of(behaviour) if not kinds or self.kind.declaration.kind in kinds else None
+        is_affected = behaviour.value.affects_kind(self.kind.declaration.kind)
+        return self.upgrade.step_of(behaviour) if is_affected else None
 
     def on_behaviour(
         self,
@@ -91,11 +91,6 @@ class ScriptPair:
 
 def place_of(site: SourceSite) -> Place:
     return Place(site.file, site.line)
-
-
-def record_of(access: TableAccess) -> str:
-    """Return the name of the hook parameter that an access goes through, such as "job_desc"."""
-    return re.split(r"[.\[]", access.base.path)[0]
 
 
 def enclosing(node: Node) -> Iterator[Node]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from workbench.findings.source import syntax
@@ -28,6 +28,7 @@ end
 """
 
 
+@lru_cache(maxsize=4096)  # Most values are the same in every run.
 def same_spelling(text: str) -> str:
     """Return a text with its GRES values in one spelling, so that releases can be compared."""
     return re.sub(r"\b((?:gpu|cpu|gres/\w+)(?::[\w.-]+)?)=(?=\d)", r"\1:", text.replace("gres:", "gres/"))

@@ -15,7 +15,6 @@ from workbench.upgrade.source.dependency import (
     VersionDependency,
     is_tested,
     place_of,
-    record_of,
 )
 
 _REPLACEMENTS = {
@@ -142,7 +141,7 @@ def _slurm_name(script: ScriptPair, access: TableAccess) -> Iterator[VersionDepe
 
 
 def _field(script: ScriptPair, access: TableAccess) -> Iterator[VersionDependency]:
-    record, name, new = record_of(access), str(access.key), script.upgrade.new
+    record, name, new = access.base.record, str(access.key), script.upgrade.new
     if not (step := script.upgrade.step_of_name(record, name)):
         return
     path = f"{access.base.path}.{name}"
