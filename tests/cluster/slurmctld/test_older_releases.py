@@ -87,6 +87,7 @@ def test_tasks_on_zero_nodes_are_accepted_only_in_newer_releases(release, status
         ("sbatch --dependency=afterok:99 --wrap true", {"22.05": 0, "23.02": 1}),
         ("sbatch --signal=R:INT --wrap true", {"24.05": 0, "24.11": 1}),
         ("sbatch --gpus=1 --cpus-per-gpu=2 --cpus-per-task=2 --wrap true", {"23.02": 1}),
+        ("sbatch --tres-per-task=cpu=2 --wrap true", {"23.02": 1, "23.11": 0}),
         ("srun --nodes=2 --ntasks=4 --ntasks-per-node=1 true", {"23.11": 0, "24.05": 1}),
     ],
 )

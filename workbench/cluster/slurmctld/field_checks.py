@@ -133,6 +133,8 @@ def check_tres_names(conf: SlurmConf, request: JobRequest) -> None:
         )
     except InvalidTres:
         known = False
+    if not conf.release.has(Behaviour.TRES_ITEM_CAN_LACK_COLON):
+        known &= all(":" in item for name in TRES_FIELDS for item in split_commas(request.text(name)))
     if not (
         known
         and is_valid_binding(request.text("tres_bind"), conf.release)

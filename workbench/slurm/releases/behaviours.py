@@ -226,6 +226,12 @@ class Behaviour(Enum):
         names=_GRES_FIELDS,
         only_with=(*_GRES_FIELDS, "gpus", "gpus-per-node", "gpus-per-task"),
     )
+    TRES_ITEM_CAN_LACK_COLON = BehaviourChange(
+        "23.11",
+        "Slurm refuses a job if an item of a TRES field has no colon, as in `--tres-per-task=cpu=2`.",
+        "Slurm accepts TRES items that have no colon.",
+        "Put a colon before each count, as in `cpu:2`.",
+    )
     CPUS_PER_TASK_FILLS_TRES_PER_TASK = BehaviourChange(
         "23.11",
         "`--cpus-per-task` leaves `tres_per_task` nil.",
