@@ -10,7 +10,7 @@ from workbench.upgrade.requests import generated_requests
 from workbench.upgrade.result import UpgradeRequest
 from workbench.upgrade.versions import Versions
 
-REPEATED = re.compile(r"`sbatch -A \S+ -t 20 -p \S+ -.* job\.sh`")
+ADDED = re.compile(r"-A \S+ -t 20 -p \S+ (?=-)")
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +27,9 @@ def without_repeated_options(monkeypatch):
     """
 
     def fewer_requests(*arguments):
-        requests = generated_requests(*arguments).items()
-        return {text: setup for text, setup in requests if not REPEATED.fullmatch(text)}
+        requests = generated_requests(*arguments)
+        repeats = {text for text in requests if ADDED.search(text) and ADDED.sub("", text) in requests}
+        return {text: setup for text, setup in requests.items() if text not in repeats}
 
     monkeypatch.setattr("workbench.upgrade.checker.generated_requests", fewer_requests)
 

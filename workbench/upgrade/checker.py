@@ -9,6 +9,7 @@ from workbench.engine.loading.default_project import setup_for_script
 from workbench.engine.loading.loader import scripts_to_lint
 from workbench.engine.loading.plan import RunPlan
 from workbench.engine.supervised.runner import SupervisedRunner
+from workbench.slurm.codes import code_text, codes_by_name
 from workbench.slurm.releases import Behaviour
 from workbench.trace.events import Place
 from workbench.trace.model import Setup
@@ -24,6 +25,7 @@ from workbench.util.problems import RuleId
 
 OnProgress = Callable[[UpgradeProgress], object]
 _Run = Callable[[Versions], RunOutcome]
+_IMPOSSIBLE_JOBS = (Behaviour.JOB_BEYOND_LIMITS_MUST_FIT_NODES, Behaviour.TOO_MANY_NODES_LEAVES_JOB_PENDING)
 _CRASH = Behaviour.ASSOC_QOS_CRASHES_WITHOUT_ASSOCIATION
 
 
@@ -211,6 +213,10 @@ def _is_slurms_own(difference: OutcomeDifference, step: VersionStep, without_scr
     """Return whether Slurm's verdict or message changes in the same way if the hooks do nothing."""
     if difference.aspect not in ("verdict", "message"):
         return False
+    # These releases differ only in whether a job that can never start is rejected or waits forever.
+    refusal = code_text(codes_by_name()["ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE"])
+    if any(map(step.crosses, _IMPOSSIBLE_JOBS)) and refusal in difference.old.text + difference.new.text:
+        return True
     own = differences(without_scripts(step.old), without_scripts(step.new))
     return any((other.aspect, other.key) == (difference.aspect, difference.key) for other in own)
 
