@@ -1,9 +1,10 @@
 import csv
 import io
+import json
 
 import pytest
 
-from tests.impact.support import SLURM_CONF, compare, row
+from tests.impact.support import SLURM_CONF, compare, row, submit_script
 from workbench.util.problems import BadInput
 
 WRAP = row(1, "sbatch --wrap true")
@@ -79,9 +80,13 @@ def test_the_record_decides_between_two_readings_unless_both_fit(tmp_path):
     ("new", "reason"),
     [
         ("for _ in pairs(slurm.jobs) do end", "slurm.jobs"),
+        ("for _ in pairs(slurm.reservations) do end", "slurm.reservations"),
+        ("local n = math.random(2)", "random"),
         ('io.popen("squeue -h"):read("*a")', "squeue"),
         ('io.popen("id -Gn kim"):read("*a")', "groups"),
         ('io.open("/opt/site/vip-users")', "/opt/site/vip-users"),
+        ('dofile("/etc/slurm/helper.lua")', "/etc/slurm/helper.lua"),
+        ('require("site_rules")', "site_rules"),
         ('os.execute("/opt/site/quota")', "stub"),
     ],
 )
@@ -102,3 +107,60 @@ def test_the_csv_has_no_formula(tmp_path):
     (cells,) = csv.DictReader(io.StringIO(data.decode("utf-8-sig")))
     assert (cells["user"], cells["after_error"], cells["before_time_limit"]) == ("'=cmd", "'@SUM(1)", "240")
     assert ";=" not in cells["command"]
+
+
+@pytest.mark.parametrize(
+    ("body", "is_certain"),
+    [
+        ("count = count + 1", False),
+        ("seen[uid] = (seen[uid] or 0) + 1", False),
+        ("count = 1 local twice = count * 2", True),
+        ("local known = seen[uid]", True),
+    ],
+)
+def test_a_local_that_is_kept_between_jobs_makes_the_result_uncertain(tmp_path, body, is_certain):
+    script = "local count, seen = 0, {}\n" + submit_script(body)
+    (job,) = compare(tmp_path, [WRAP], "", files={"etc/job_submit.lua": script}).jobs
+    assert job.certain == is_certain
+
+
+def test_the_script_gets_the_sites_local_time_or_the_result_is_uncertain(tmp_path):
+    new = 'desc.comment = os.date("%H")'
+    in_json = {"job_id": 1, "user": "kim", "submit_line": "sbatch --wrap true", "time": {"submission": 3600}}
+    parts = {"files": {"jobs.json": json.dumps({"jobs": [in_json]})}, "environments": {1: "PATH=/bin\n"}}
+    (with_table,) = compare(tmp_path / "table", [WRAP], new, **parts).jobs
+    (without_table,) = compare(tmp_path / "json", [], new, **parts).jobs
+    assert '"10"' in with_table.changes[0].text
+    assert (with_table.certain, without_table.certain) == (True, False)
+
+
+def test_a_job_that_root_submitted_for_a_user_reaches_the_script(tmp_path):
+    (job,) = compare(tmp_path, [row(1, "sbatch --uid=kim --wrap true")], 'desc.comment = "x"').jobs
+    assert (job.before.accepted, job.changed, job.certain) == (True, True, False)
+
+
+def test_a_user_whose_name_is_a_scenario_key_can_be_anonymized(tmp_path):
+    (job,) = compare(tmp_path, [row(1, "sbatch --wrap true", user="user")], "", anonymize=True).jobs
+    assert (job.user, job.before.accepted) == ("user1", True)
+
+
+def test_two_rules_that_reject_at_one_line_are_two_groups(tmp_path):
+    new = """
+    local function reject(text) slurm.log_user(text) return slurm.ERROR end
+    if desc.num_tasks == 8 then return reject("no wide jobs") end
+    if desc.num_tasks then return reject(desc.user_name .. " may not use " .. desc.num_tasks) end"""
+    owners = {2: "kim", 3: "lee", 8: "kim"}
+    rows = [row(tasks, f"sbatch -n{tasks} --wrap true", user=user) for tasks, user in owners.items()]
+    assert [group.examples for group in compare(tmp_path, rows, new).groups] == [[2, 3], [8]]
+
+
+def test_all_components_of_a_rejected_heterogeneous_job_have_its_deciding_line(tmp_path):
+    rows = [row(job_id, "sbatch -n1 : -n2 --wrap true") for job_id in ("1+0", "1+1")]
+    (group,) = compare(tmp_path, rows, 'if desc.num_tasks == 2 then desc.partition = "none" end').groups
+    assert group.summary == "2 jobs of 1 user are now rejected: invalid partition `none`, set at line 2"
+
+
+@pytest.mark.parametrize(("megabytes", "changed"), [(500, 0), (600, 1)])
+def test_setting_the_same_memory_through_another_field_is_no_change(tmp_path, megabytes, changed):
+    report = compare(tmp_path, [WRAP], f"desc.min_mem_per_node = {megabytes}", old="desc.pn_min_memory = 500")
+    assert report.changed == changed

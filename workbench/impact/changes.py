@@ -26,6 +26,7 @@ _INVALID_NAMES = {
     "ESLURM_INVALID_ACCOUNT": "account",
     "ESLURM_INVALID_PARTITION_NAME": "partition",
 }
+_MEMORY_FIELDS = ("pn_min_memory", "min_mem_per_cpu", "min_mem_per_node")
 _MAX_VALUE_WIDTH = 60
 
 
@@ -45,6 +46,7 @@ class JobDifference:
             name
             for name in sorted(old.writes.keys() | new.writes.keys())
             if _written(old, name) != _written(new, name)
+            and not (name in _MEMORY_FIELDS and old.memory == new.memory)
         ]
 
     def changes(self, before: Rejection | None, after: Rejection | None) -> tuple[Change, ...]:

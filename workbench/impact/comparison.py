@@ -1,14 +1,13 @@
 """Runs a request through the old and the new script, and checks the old result against sacct's record."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from pathlib import PurePosixPath
 
 from workbench.cluster.model.request import JobRequest
 from workbench.impact.changes import MAIN_FIELDS, JobDifference, outcome
-from workbench.impact.job_file import SUBMIT_SCRIPT, ImportedRequest, JobFileHeader, RecordedJob
+from workbench.impact.job_file import ImportedRequest, JobFileHeader, RecordedJob
 from workbench.impact.results import Change, JobImpact
+from workbench.impact.script_doubts import doubts_about_scripts
 from workbench.impact.simulated_site import (
     NO_SUITABLE_NODES,
     UNKNOWN_GROUPS,
@@ -19,8 +18,7 @@ from workbench.impact.simulated_site import (
 )
 from workbench.slurm.releases import Release
 from workbench.slurm.tres import gres_prefix
-from workbench.trace.model import Setup
-from workbench.util.text import decode_text_file, split_commas
+from workbench.util.text import split_commas
 
 _DIFFERS = "The old script's result differs from sacct's record. The job may have been updated later."
 _TAKEN_FROM_RECORD = "A value was taken from sacct's record, because the stored request does not explain it."
@@ -32,7 +30,6 @@ _UNKNOWN_RESERVATION = "The result depends on a reservation, whose nodes and use
 # The order in which recorded values are tried. Scripts usually derive the later ones from the earlier ones.
 _RECORDED_FIELDS = ("gpus", "time_limit", "account", "partition", "qos")
 _GPU_FIELDS = ("tres_per_job", "tres_per_node", "tres_per_socket", "tres_per_task")
-_PERSONAL_FIELDS = "user_name|work_dir|script|argv|environment|comment|std_out|std_err|mail_user|submit_line"
 
 
 class _Attempt:
@@ -128,7 +125,7 @@ class ScriptComparison:
         self._header, self._release = header, old.setup.release
         self._doubts_for_all = [
             *header.doubts_for_all,
-            *_doubts_about_sources((old.setup, new.setup), header),
+            *doubts_about_scripts((old.setup, new.setup), header),
         ]
 
     def compare(self, request: ImportedRequest) -> list[JobImpact]:
@@ -196,6 +193,13 @@ class ScriptComparison:
     ) -> JobImpact:
         old, new = attempt.old, attempt.new
         changes = JobDifference(old.jobs[index], new.jobs[index]).changes(old.rejection, new.rejection)
+        if new.rejection and changes and not changes[0].place:
+            # A heterogeneous job is rejected as a whole, so the cause may be in another component.
+            others = (
+                JobDifference(*pair).changes(old.rejection, new.rejection)
+                for pair in zip(old.jobs, new.jobs, strict=True)
+            )
+            changes = next((other for other in others if other[0].place), changes)
         doubts = [*doubts, *(self._header.doubts_for_changed if changes else ())]
         error = new.rejection.error if new.rejection and changes else ""
         doubts += [_UNKNOWN_RESERVATION] * (
@@ -218,30 +222,3 @@ class ScriptComparison:
 
 def _affects_reservation(changes: Sequence[Change]) -> bool:
     return any(change.kind not in ("time_limit", "qos", "comment", "rejected") for change in changes)
-
-
-def _doubts_about_sources(setups: Sequence[Setup], header: JobFileHeader) -> Iterator[str]:
-    """Yield a reason for each kind of data that the scripts mention and that the project does not have."""
-    code = "\n".join(map(_code_in_use, setups))
-    if re.search(r"\bslurm\.jobs\b", code):
-        yield "The script reads slurm.jobs, but each request is tested with an empty queue."
-    if not header.has_associations and re.search(r"\b(?:default_account|default_qos|assoc_qos)\b", code):
-        yield "The script reads the user's default account or QOS, which the export does not have."
-    if header.anonymized and re.search(rf"\.(?:{_PERSONAL_FIELDS})\b|desc\.name\b", code):
-        yield "The script reads names, paths or other text that --anonymize has replaced."
-
-
-def _code_in_use(setup: Setup) -> str:
-    """Return the job_submit script and the Lua files that it names, without their comment lines."""
-    code, pending = "", [SUBMIT_SCRIPT]
-    others = {name for name in setup.files if name.endswith(".lua")} - {SUBMIT_SCRIPT}
-    while pending:
-        code += re.sub(r"(?m)^\s*--.*", "", decode_text_file(setup.files.get(pending.pop(), b"")))
-        named = {
-            name
-            for name in others
-            if re.search(rf"""{re.escape(PurePosixPath(name).stem)}(\.lua)?["']""", code)
-        }
-        pending += named
-        others -= named
-    return code

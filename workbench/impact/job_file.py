@@ -19,6 +19,7 @@ from workbench.util.problems import BadInput
 JOB_FILE = ".imported/jobs.jsonl.gz"
 SITE_SCENARIO = "site.scenario.yaml"  # It has the site's users, and the stubs that the scripts need.
 SUBMIT_SCRIPT = "job_submit.lua"
+SUBMIT_COMMANDS = ("sbatch", "srun", "salloc")
 FORMAT_VERSION = 1
 _IMPORT_AGAIN = "Run `slurm-workbench import` again."
 T = TypeVar("T")
@@ -63,6 +64,7 @@ class JobFileHeader(Struct, frozen=True):
     doubts_for_changed: tuple[str, ...] = ()  # These apply only to the jobs that the new script changes.
     has_associations: bool = True
     has_groups: bool = True
+    has_local_times: bool = True  # Each submit time is the one that the site's clocks showed.
     anonymized: bool = False
 
 
@@ -96,7 +98,11 @@ class JobFile:
     def __iter__(self) -> Iterator[ImportedRequest]:
         for number, line in enumerate(self._lines(), 1):
             if number > 1:
-                yield self._decode(line, number, ImportedRequest)
+                request = self._decode(line, number, ImportedRequest)
+                if any(words[0] not in SUBMIT_COMMANDS for words in request.command_lines):
+                    message = "The file is damaged: this job's command is not sbatch, srun or salloc."
+                    raise BadInput(message, str(self._path), number, _IMPORT_AGAIN)
+                yield request
 
     def _lines(self) -> Generator[bytes, None, None]:
         try:

@@ -15,6 +15,7 @@ from workbench.impact.results import Change, JobImpact
 from workbench.util.text import counted, one_line
 
 _EXAMPLES = 5
+_MAX_MESSAGES_FOR_LINE = 10
 _OUTCOME_FIELDS = ("accepted", "partition", "qos", "time_limit", "account", "error")
 _SINGULAR_VERBS = {"are": "is", "get": "gets", "now cause": "now causes", "now stop": "now stops"}
 _SINGULAR_VERBS |= {"no longer exceed": "no longer exceeds"}
@@ -91,14 +92,13 @@ class ImpactReport:
             if job.changed:
                 key = tuple((each.kind, each.place, each.in_old_script, each.error) for each in job.changes)
                 by_key.setdefault(key, []).append(job)
-        ordered = sorted(by_key.values(), key=lambda jobs: (jobs[0].after.accepted, -len(jobs)))
+        parts = (part for jobs in by_key.values() for part in _split_by_message(jobs))
+        ordered = sorted(parts, key=lambda jobs: (jobs[0].after.accepted, -len(jobs)))
         return [ChangeGroup(jobs) for jobs in ordered]
 
     @property
     def headline(self) -> str:
         total = counted(len(self.jobs), "job")
-        if not self.changed:
-            return f"The new script changes none of the {total}."
         return f"The new script changes {self.changed:,} of {total}."
 
     def doubts(self) -> list[tuple[str, list[int]]]:
@@ -148,6 +148,20 @@ class ImpactReport:
             texts = [describe_changes(job.changes), " ".join(job.doubts), shlex.join(job.command)]
             writer.writerow(map(_cell, [job.job_id, job.user, job.changed, job.certain, *values, *texts]))
         return text.getvalue().encode("utf-8-sig")
+
+
+def _split_by_message(jobs: list[JobImpact]) -> list[list[JobImpact]]:
+    """Separate the rules that reject jobs at one line, as they do if the script has a `reject` function.
+
+    Numbers and the job's own names are ignored. Many messages mean that they have other text from the job.
+    """
+    by_message: dict[tuple[str, ...], list[JobImpact]] = {}
+    for job in jobs:
+        names = {job.user, job.before.partition, job.before.account, job.before.qos}
+        message = job.after.error or "" if job.changes[0].is_at_line else ""
+        words = (word for word in re.findall(r"\w+(?:[.@-]\w+)*", message) if word not in names)
+        by_message.setdefault(tuple(word for word in words if not word[0].isdigit()), []).append(job)
+    return list(by_message.values()) if len(by_message) <= _MAX_MESSAGES_FOR_LINE else [jobs]
 
 
 def _group_data(group: ChangeGroup) -> dict[str, object]:

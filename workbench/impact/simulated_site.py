@@ -40,6 +40,8 @@ _RESERVATION_S = 365 * 86_400
 NO_SUITABLE_NODES = "ESLURM_REQUESTED_NODE_CONFIG_UNAVAILABLE"
 _QUEUE_COMMAND = re.compile(r"\b(?:squeue|sacct|sshare|sprio|sinfo|sreport|scontrol)\b")
 _GROUP_COMMAND = re.compile(r"\b(?:id|groups|getent)\b")
+_MISSING_FILE = "The script reads {}, which the project does not have."
+_NOT_FOUND = re.compile(r"cannot open (\S+): No such file|module '([^']+)' not found")
 _PLACEHOLDER_SCRIPT = "#!/bin/sh\ntrue\n"
 
 
@@ -61,6 +63,8 @@ class SimulatedJob(Struct):
     qos: str | None = None
     time_limit: int | None = None
     gpus: int = 0
+    # The memory for each CPU and for each node that the script left. Three fields set these two values.
+    memory: tuple[int | None, int | None] = (None, None)
     has_reservation: bool = False
     waits: str = ""  # The limit that keeps an accepted job from ever starting.
     writes: dict[str, ev.FieldReview] = field(default_factory=dict)  # The fields that the script changed.
@@ -98,9 +102,8 @@ class SimulatedSite:
 
     def __init__(self, setup: Setup, script_path: str, has_groups: bool) -> None:
         self.setup = setup
-        self._script_path = (
-            script_path  # Errors name this file, because the new script is not in the project.
-        )
+        # Errors name this file, because the new script is not in the project.
+        self._script_path = script_path
         self._hangs = 0
         self._plan = RunPlan(setup)
         self._plan.scenario = replace(self._plan.scenario, steps=(), actions=(), always=())
@@ -120,6 +123,7 @@ class SimulatedSite:
             if not errors:
                 raise BadInput("slurmctld does not start with this configuration and script.")
             raise self._script_error(errors[0].message, errors[0].file, errors[0].line, errors[0].fix)
+        simulation.lua.arguments.takes_snapshots = False
         self._doubts_at_start = self._doubts(self._sim.events)
         self._sim.on_alarm, self._sim.alarm_step = lambda: None, NEVER
 
@@ -187,6 +191,7 @@ class SimulatedSite:
                 request.set("het_job_offset", offset if len(requests) > 1 else None)
                 dependency = request.dependency
                 arrays.append(admission.validate_request(controller, request, user, messages))
+                result.jobs[offset].memory = request.min_mem_per_cpu, request.min_mem_per_node
                 if request.dependency == dependency:  # The script has seen it, but the other jobs are gone.
                     request.dependency = None
             for request, array, simulated in zip(requests, arrays, result.jobs, strict=True):
@@ -273,11 +278,7 @@ class SimulatedSite:
         """Return the reasons why a real Slurm could have given another result."""
         machines = self._simulation.machines
         missing, machines.last_missing_file = machines.last_missing_file, ""
-        doubts = (
-            [f"The script reads {one_line(missing, 200)}, which the project does not have."]
-            if missing
-            else []
-        )
+        doubts = [_MISSING_FILE.format(one_line(missing, 200))] if missing else []
         stubbed = {
             event.command
             for event in events
@@ -287,6 +288,8 @@ class SimulatedSite:
             match event:
                 case ev.StubWanted():
                     doubts.append(f"The script needs a stub for the {event.kind} `{event.name}`.")
+                case ev.CallEnded() if event.failure and (file := _NOT_FOUND.search(event.failure.message)):
+                    doubts.append(_MISSING_FILE.format(one_line(file[1] or file[2], 200)))
                 case ev.Observed(what="not-modelled"):
                     doubts.append(f"The script uses `{event.name}`, which is not fully simulated.")
                 case ev.Observed(what="global-read"):

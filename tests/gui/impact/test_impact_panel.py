@@ -1,5 +1,6 @@
 """Import site and the Impact panel, with real keys and clicks."""
 
+import csv
 import shutil
 
 import pytest
@@ -73,7 +74,7 @@ def test_an_unchanged_copy_changes_nothing_and_its_jobs_still_open(open_window, 
     user.click_button("Edit a copy")
     panel = compare(user)
     assert user.workspace.editor.current_file == "job_submit_new.lua"
-    assert panel.summary.text() == "0 of 1 jobs change, 0 uncertain"
+    assert panel.summary.text() == "job_submit_new.lua: The new script changes 0 of 1 job."
     click_job(user, panel, 0)
     user.wait(lambda: user.dock("verdict").is_in_front)
     user.wait(lambda: user.workspace.recording.trace.header.setup.scenario == "job-1.scenario.yaml")
@@ -86,3 +87,31 @@ def test_a_script_that_does_not_load_is_shown_with_its_line(open_window, small_s
     user.command("Impact")
     panel = compare(user)
     user.wait(lambda: "broken.lua:2:" in panel.placeholder.reason.text())
+
+
+def test_the_result_is_saved_as_csv(open_window, small_site, tmp_path):
+    (small_site / "new.lua").write_text(submit_script('desc.partition = "long"'))
+    user = open_window(small_site)
+    user.command("Impact")
+    user.click(compare(user).export)
+    user.form()
+    user.press("Ctrl+A", settle=False)
+    user.type(str(tmp_path / "jobs.csv"))
+    user.press("Return", settle=False)
+    user.wait((tmp_path / "jobs.csv").exists)
+    (cells,) = csv.DictReader((tmp_path / "jobs.csv").read_text("utf-8-sig").splitlines())
+    assert (cells["job_id"], cells["after_partition"]) == ("1", "long")
+
+
+def test_a_comparison_is_cancelled_and_started_again(open_window, small_site):
+    (small_site / "new.lua").write_text(submit_script('string.find(("a"):rep(60), ("a*"):rep(30) .. "b")'))
+    user = open_window(small_site)
+    user.command("Impact")
+    panel = user.panel("impact")
+    user.wait(panel.button.isEnabled)
+    user.click(panel.button)
+    assert panel.button.text() == "Cancel"
+    user.click(panel.button)
+    assert (panel.button.text(), panel.comparison.report, panel.comparison.error) == ("Compare", None, None)
+    (small_site / "new.lua").write_text(submit_script())
+    assert len(compare(user).table.jobs) == 1

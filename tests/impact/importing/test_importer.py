@@ -161,3 +161,60 @@ def test_a_table_may_follow_a_copied_prompt_but_needs_job_ids(tmp_path):
         ["kim"],
         "it has no column JobID",
     )
+
+
+def test_a_damaged_row_is_not_taken_for_the_rest_of_a_wrapped_command(tmp_path):
+    wrap = "sbatch --wrap true"
+    rows = [row(1, wrap), row("x2", wrap), row(3, wrap), "sacct: error: slurmdbd is gone"]
+    report, requests = import_rows(tmp_path, rows)
+    assert [problem.line for problem in report.problems] == [3, 5]
+    assert [request.command_lines for request in requests] == [(("sbatch", "--wrap", "true"),)] * 2
+
+
+def test_a_second_job_with_the_same_id_is_reported(tmp_path):
+    report, requests = import_rows(tmp_path, [row(1, "sbatch a.sh"), row(1, "sbatch b.sh", user="lee")])
+    assert ([problem.line for problem in report.problems], requests[0].user) == ([3], "kim")
+
+
+def test_one_file_can_have_tables_with_different_columns(tmp_path):
+    tables = "JobID|User|Partition\n1|kim|short\nJobID|Partition|User\n2|long|lee\n"
+    report, requests = import_rows(tmp_path, [], files={"jobs.txt": tables})
+    assert report.problems == []
+    assert [(each.user, each.jobs[0].partition) for each in requests] == [("kim", "short"), ("lee", "long")]
+
+
+@pytest.mark.parametrize("password", ["batch", "wrap", "short"])
+def test_hiding_a_password_that_is_an_ordinary_word_does_not_change_the_request(tmp_path, password):
+    line = "sbatch -p short --wrap true"
+    _, (request,) = import_rows(tmp_path, [row(1, line)], environments={1: f"DB_PASSWORD={password}\n"})
+    assert request.command_lines == (tuple(line.split()),)
+
+
+def test_secrets_are_found_in_continued_lines_and_in_the_job_name(tmp_path):
+    scripts = {1: "#!/bin/sh\nmysql -u kim \\\n  -popensesame7\n"}
+    rows = [row(1, "sbatch a.sh"), row(2, "sbatch a.sh", "password=hunter2222")]
+    import_rows(tmp_path, rows, scripts=scripts)
+    text = project_text(tmp_path / "project")
+    assert [secret for secret in ("opensesame7", "hunter2222") if secret in text] == []
+
+
+def test_anonymize_covers_names_with_punctuation_file_names_and_configured_passwords(tmp_path):
+    line = "srun --bcast=/data/trial/x -w /data/study/hosts --wckey=cancer a"
+    import_rows(
+        tmp_path,
+        [row(1, line, "a", user="j.doe"), row(2, "sbatch a.sh", user="AD\\lee")],
+        anonymize=True,
+        old='local texts = {"j.doe@uni.edu", "j.doe_lab", dofile("/etc/slurm/j.doe.lua")}',
+        files={"etc/j.doe.lua": "return 1", "etc/acct_gather.conf": "ProfileInfluxDBPass=hunter2222\n"},
+    )
+    text = project_text(tmp_path / "project")
+    assert [word for word in ("doe", "lee", "trial", "study", "cancer", "hunter2222") if word in text] == []
+    assert '"/etc/slurm/user1.lua"' in text
+    assert (tmp_path / "project/user1.lua").is_file()
+
+
+def test_hidden_files_are_not_copied(tmp_path):
+    report, _ = import_rows(
+        tmp_path, [row(1, "sbatch a.sh")], files={"etc/.imported": "x", "etc/.envrc": "x"}
+    )
+    assert {"etc/.imported", "etc/.envrc"} <= report.not_used.keys()

@@ -52,7 +52,7 @@ def print_impact_report(report: ImpactReport, setup: Setup, as_json: bool) -> No
         terminal.labelled("users", join_truncated(group.users, _LISTED * 2))
         terminal.labelled("examples", ", ".join(map(str, group.examples)))
         if group.uncertain:
-            terminal.labelled("uncertain", counted(group.uncertain, "job"), "warning")
+            terminal.labelled("note", f"The result is uncertain for {group.uncertain:,} of them.", "warning")
     terminal.line()
     if report.uncertain:
         terminal.line((f"The result is uncertain for {counted(report.uncertain, 'job')}:", "warning"))

@@ -48,7 +48,7 @@ class ImportSiteForm(Form):
         self.project = PathField(parent / "my-site", is_folder=True)
         self.anonymize = QCheckBox("&Replace user names, paths and job names")
         self.copy_script = link_button(
-            UiCommand("Copy a script that collects these on a login node", self._copy_script)
+            UiCommand("Copy a script that collects an export on a login node", self._copy_script)
         )
         self.bar = QProgressBar(textVisible=False)
         self.add_field(
@@ -58,7 +58,7 @@ class ImportSiteForm(Form):
         )
         self.add_field("", self.copy_script)
         self.add_field("&Project folder", self.project, "The folder must be new or empty.")
-        self.add_field("", self.anonymize, "Passwords and tokens in the jobs are hidden in any case.")
+        self.add_field("", self.anonymize, "Passwords and tokens in the jobs are always hidden.")
         self.add_field("Progress", self.bar)
         self.fields.setRowVisible(self.bar, False)
         self.rejected.connect(lambda: setattr(progress, "is_cancelled", True))

@@ -5,7 +5,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, QSize
-from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit, QProgressBar, QPushButton
+from PySide6.QtWidgets import QComboBox, QFileDialog, QLineEdit, QProgressBar, QPushButton, QWidget
 
 from workbench.gui.actions import button_command
 from workbench.gui.dialogs.form import browse_for
@@ -27,6 +27,7 @@ from workbench.impact.results import JobImpact
 from workbench.project.folder import read_file
 from workbench.util.atomic_write import write_atomically
 from workbench.util.problems import BadInput
+from workbench.util.text import counted
 
 _CHANGED, _UNCERTAIN, _ALL = "Changed jobs", "Uncertain jobs", "All jobs"
 
@@ -65,10 +66,12 @@ class ImpactPanel(Panel):
         self.bar.setAccessibleName("Jobs compared")
         self.script.setAccessibleName("New script")
         self.script.setToolTip("The new script")
+        self.summary.setContentsMargins(6, 2, 6, 2)
+        self.body.addWidget(self.summary)
         self.body.addWidget(self.chart, 1)
         self.body.addWidget(self.table, 1)
         self.add_footer(
-            self.summary, self.bar, self.scope, self.search, self.export, self.script, self.add, self.button
+            QWidget(), self.bar, self.scope, self.search, self.export, self.script, self.add, self.button
         )
         self.setFocusProxy(self.button)
         self.refresh_on(self.comparison.changed)
@@ -141,19 +144,19 @@ class ImpactPanel(Panel):
             widget.setVisible(self.comparison.report is not None)
 
     def _show_report(self, report: ImpactReport | None) -> None:
-        self._shown_report, self._search_texts = (
-            None,
-            {},
-        )
+        self._shown_report = None  # Replacing the groups clears their selection, which filters the jobs.
+        self._search_texts = {}
         self.chart.show_groups(report.groups if report else ())
         self._shown_report = report
         self.scope.setCurrentText(_CHANGED if report and report.changed else _ALL)
-        self.summary.show_text(
-            f"{report.changed:,} of {len(report.jobs):,} jobs change, {report.uncertain:,} uncertain"
-            if report
-            else ""
-        )
+        self.summary.show_text(self._summary_text(report) if report else "")
         self._filter()
+
+    def _summary_text(self, report: ImpactReport) -> str:
+        uncertain = f" The result is uncertain for {counted(report.uncertain, 'job')}." * bool(
+            report.uncertain
+        )
+        return f"{self._compared_script}: {report.headline}{uncertain}"
 
     def _on_scope_chosen(self) -> None:
         self.chart.clearSelection()

@@ -159,6 +159,7 @@ class SiteConfiguration:
             is_wanted = not is_mixed or (
                 file.kind is FileKind.OTHER and file.name.endswith((".conf", ".lua"))
             )
+            is_wanted &= not file.path.name.startswith(".")
             if is_wanted and file.kind in _CONFIGURATION_KINDS and file not in (conf, script):
                 self._copy(file, str(PurePosixPath(file.name).relative_to(folder)))
         for chosen, name in ((conf, SLURM_CONF_FILE), (script, SUBMIT_SCRIPT)):

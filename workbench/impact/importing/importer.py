@@ -23,7 +23,7 @@ from workbench.impact.job_file import (
     write_job_file,
 )
 from workbench.project.accounting.dump_file import ACCOUNTING_FILE, format_accounting_file
-from workbench.project.conf.slurm_conf import read_slurm_conf
+from workbench.project.conf.slurm_conf import SLURM_CONF_FILE, read_slurm_conf
 from workbench.project.project_settings import SETTINGS_FILE, ProjectSettings
 from workbench.project.settings import User
 from workbench.slurm.releases import DEFAULT_RELEASE, Release, UnknownRelease, parse_release
@@ -33,6 +33,7 @@ from workbench.util.problems import BadInput, Problem
 from workbench.util.text import counted, split_commas, yaml_quoted
 
 OnProgress = Callable[[int], object]  # It takes the number of finished requests.
+_FIXED_NAMES = (SLURM_CONF_FILE, SUBMIT_SCRIPT, ACCOUNTING_FILE)
 _COLLECT_FIX = "`slurm-workbench import --print-script` prints a script that collects everything."
 
 
@@ -135,9 +136,15 @@ class SiteImporter:
                 account.description = account.organization = account.name
         if database.has_accounts:
             files[ACCOUNTING_FILE] = format_accounting_file(database, self._conf.get("ClusterName")).encode()
-        files[SITE_SCENARIO] = _site_scenario(list(self._users.values())).encode()
+        users = list(self._users.values())
         if anonymizer:
-            files = {name: anonymizer.names_in_file(name, data) for name, data in files.items()}
+            users = list(map(anonymizer.user, users))
+            # A script that loads `alice.lua` will load `user1.lua`, so the file needs that name too.
+            files = {
+                name if name in _FIXED_NAMES else anonymizer.names_in(name): anonymizer.file(name, data)
+                for name, data in files.items()
+            }
+        files[SITE_SCENARIO] = _site_scenario(users).encode()
         return files | {SETTINGS_FILE: ProjectSettings(self._release.name, self._lua).to_yaml()}
 
     def _requests(
@@ -186,6 +193,7 @@ class SiteImporter:
             doubts_for_changed=tuple(text for text, applies in for_changed.items() if applies),
             has_associations=accounts.has_default_accounts,
             has_groups=bool(self._of_kind(FileKind.IDENTITIES)),
+            has_local_times=all(job.local_submit_time for job in self._rows.by_key.values()),
             anonymized=anonymized,
         )
 
@@ -196,8 +204,9 @@ class SiteImporter:
             report.notes.append(f"Passwords, tokens or keys were hidden in {counted(count, 'job')}.")
         if header.anonymized:
             report.notes.append(
-                "User names, paths and job names were replaced. Uids, accounts, groups, nodes and "
-                "comments in the configuration were kept, so read the project's files before you share them."
+                "User names, paths and job names were replaced. Read the project's files before you share "
+                "them: they still have uids, accounts, groups, nodes, the comments and paths in the "
+                "configuration, the names of users who have no job or account, and any secrets in Lua code."
             )
         for file in self._files:
             if file.name in copied:

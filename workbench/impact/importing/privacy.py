@@ -6,14 +6,18 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from workbench.commands.submit.input_variables import INPUT_VARIABLES
 from workbench.impact.importing.submit_line import (
     PATH_OPTIONS,
     CommandLine,
     TypedOption,
     long_option,
+    names_node_file,
     split_words,
 )
+from workbench.project.settings import User
 from workbench.slurm.releases import Release
 from workbench.trace.redaction.file_regions import editable_regions
 from workbench.trace.redaction.secret_patterns import in_settings
@@ -23,9 +27,12 @@ HIDDEN = "REDACTED"
 _PRIVATE_KEY = re.compile(r"(?<=PRIVATE KEY-----).*?(?=-----END)", re.DOTALL)
 _SYSTEM_USERS = ("root", "slurm", "nobody")
 _SYSTEM_PATHS = ("/dev/null", "none")
-_TEXT_OPTIONS = {"job-name": "job", "comment": "comment", "extra": "extra", "container-id": "container"}
+_TEXT_OPTIONS = {
+    "job-name": "job", "comment": "comment", "extra": "extra", "container-id": "container", "wckey": "wckey",
+}  # fmt: skip
+_FILE_OPTIONS = (*PATH_OPTIONS, "bcast", "bcast-exclude", "pty", "nodefile", "bbf", "export-file")
 _VARIABLE = re.compile(r"(?<![\w.:])\w+")
-_WORD = re.compile(r"\w+(?:[.@-]\w+)*")
+_PIECE = re.compile(r"[^\W_]+|.", re.DOTALL)  # A run of letters and digits, or any other character.
 
 
 @lru_cache(maxsize=20_000)
@@ -35,20 +42,41 @@ def _secrets_in_line(line: str) -> tuple[str, ...]:
 
 
 class SecretHider:
-    """Finds the passwords and tokens in the texts of one request, and hides them in all of its texts."""
+    """Finds the passwords and tokens in the texts of one request, and hides them in all of its texts.
 
-    def __init__(self, texts: Iterable[str]) -> None:
+    `public` has the names that the project contains anyway. A password that equals one of them stays
+    readable, because hiding it would also change the job's partition or account.
+    """
+
+    def __init__(self, texts: Iterable[str], public: Iterable[str | None]) -> None:
         found: set[str] = set()
         for text in texts:
             found.update(_PRIVATE_KEY.findall(text))
-            for line in text.split("\n"):
+            for line in text.replace("\\\n", " ").split("\n"):
                 found.update(_secrets_in_line(line))
-        self.secrets = sorted(filter(None, found), key=lambda secret: (-len(secret), secret))
+        self.secrets = sorted(found - {"", *public}, key=lambda secret: (-len(secret), secret))
 
     def hide(self, text: str) -> str:
         for secret in self.secrets:
             text = text.replace(secret, HIDDEN)
         return text
+
+    def command_line(self, line: CommandLine) -> CommandLine:
+        """Hide the secrets in values and operands. The names of the command and its options stay."""
+        options = (_with_value(option, self.hide(option.value or "")) for option in line.options)
+        return CommandLine(line.command, tuple(options), tuple(map(self.hide, line.operands)))
+
+
+def _with_value(option: TypedOption, value: str) -> TypedOption:
+    return option if option.value in (None, value) else long_option(option.name, value)
+
+
+def _without_passwords(line: str) -> str:
+    """Hide the secrets in a line of a configuration file. Text that only looks random may be a name."""
+    for match in in_settings(b"", line.encode()):
+        if not match.is_guess:
+            line = line.replace(match.value.decode(errors="ignore"), HIDDEN)
+    return line
 
 
 class Anonymizer:
@@ -62,6 +90,7 @@ class Anonymizer:
         self._release = release
         self._replacements: dict[str, dict[str, str]] = {}
         self._users = {name: self._replace("user", name) for name in users if name not in _SYSTEM_USERS}
+        self._max_pieces = max((len(_PIECE.findall(name)) for name in self._users), default=1)
 
     def _replace(self, kind: str, text: str) -> str:
         known = self._replacements.setdefault(kind, {})
@@ -69,19 +98,26 @@ class Anonymizer:
 
     def names_in(self, text: str) -> str:
         """Replace each user name in a text, also where it is a part of a name such as `alice_lab`."""
+        pieces, result, start = _PIECE.findall(text), list[str](), 0
+        while start < len(pieces):
+            ends = range(min(start + self._max_pieces, len(pieces)), start, -1)
+            end = next((end for end in ends if "".join(pieces[start:end]) in self._users), start + 1)
+            name = "".join(pieces[start:end])
+            result.append(self._users.get(name, name))
+            start = end
+        return "".join(result)
 
-        def replace(found: re.Match[str]) -> str:
-            return self._users.get(found[0]) or re.sub(
-                r"[^\W_]+", lambda part: self._users.get(part[0], part[0]), found[0]
-            )
+    def user(self, user: User) -> User:
+        return replace(user, name=self.names_in(user.name), groups=tuple(map(self.names_in, user.groups)))
 
-        return _WORD.sub(replace, text)
+    def file(self, name: str, data: bytes) -> bytes:
+        """Replace the user names in a file, and hide its passwords unless it is Lua code.
 
-    def names_in_file(self, name: str, data: bytes) -> bytes:
-        """Replace the user names in a file. In Lua code, a field such as `slurm.log_user` keeps its name."""
+        In Lua code, a field such as `slurm.log_user` keeps its name.
+        """
         text = decode_text_file(data)
         if not name.endswith(".lua"):
-            return self.names_in(text).encode()
+            return self.names_in("\n".join(map(_without_passwords, text.split("\n")))).encode()
         data, position, parts = text.encode(), 0, list[str]()
         for region in editable_regions("lua", data):
             parts += (
@@ -131,14 +167,12 @@ class Anonymizer:
         }
 
     def _option(self, option: TypedOption) -> TypedOption:
-        if option.value is None or (value := self._value(option.name, option.value)) == option.value:
-            return option
-        return long_option(option.name, value)
+        return _with_value(option, self._value(option.name, option.value)) if option.value else option
 
     def _value(self, option: str, value: str) -> str:
         if option in _TEXT_OPTIONS:
             return self._replace(_TEXT_OPTIONS[option], value)
-        if option in PATH_OPTIONS:
+        if option in _FILE_OPTIONS or names_node_file(option, value):
             return self.path(value)
         match option:
             case "wrap":

@@ -13,6 +13,7 @@ from workbench.impact.importing.submit_line import (
     Evidence,
     TypedOption,
     long_option,
+    names_node_file,
     split_submit_line,
 )
 from workbench.impact.job_file import ImportedRequest, RecordedJob
@@ -25,10 +26,12 @@ _NO_COMMAND_LINE = (
 _NO_SCRIPT = (
     "The batch script was not stored, so the options in its #SBATCH lines are based on sacct's values."
 )
-_OPTION_LEFT_OUT = "An option was left out, because it names a file or comes from a SPANK plugin."
+_OPTION_LEFT_OUT = (
+    "An option was left out, because it names a file or another user, or comes from a SPANK plugin."
+)
 _DIRECTIVES_REMOVED = "--anonymize removed directives other than #SBATCH from the batch script."
 _OTHER_DIRECTIVE = re.compile("^#(?:PBS|BSUB|BB_LUA|SLURM) ", re.MULTILINE)
-_UNUSABLE_OPTIONS = ("", "nodefile", "bbf", "export-file")
+_UNUSABLE_OPTIONS = ("", "nodefile", "bbf", "export-file", "uid", "gid")
 _MEMORY_OPTIONS = ("mem", "mem-per-cpu", "mem-per-gpu")
 _SIZE_OPTIONS = ("nodes", "ntasks", "ntasks-per-node", "cpus-per-task", "cpus-per-gpu", "exclusive")
 
@@ -66,17 +69,19 @@ class RequestRebuilder:
             doubts.append(_NO_SCRIPT)
             self.counts["batch script"] += 1
             lines = [_with_recorded_size(line, rows, self._default_mb_per_cpu) for line in lines]
-        if any(option.name in _UNUSABLE_OPTIONS for option in lines[0].options):
+        if any(map(_is_unusable, lines[0].options)):
             doubts.append(_OPTION_LEFT_OUT)
         lines = [_without_unusable_options(line) for line in lines]
         self.counts["command line"] += _NO_COMMAND_LINE in doubts
         self.counts["environment"] += is_batch and variables is None
 
-        hider = SecretHider(filter(None, (script, variables, row.submit_line)))
+        texts = filter(None, (script, variables, row.submit_line, row.name, row.work_dir))
+        hider = SecretHider(texts, (row.user, row.account, row.partition, row.qos))
+        lines = [hider.command_line(line) for line in lines]
         self.counts["secrets"] += bool(hider.secrets)
         environment = parse_environment(hider.hide(variables or ""))
         complete = not doubts and variables is not None and _exports_everything(environment)
-        script, work_dir, user = script and hider.hide(script), row.work_dir or "", row.user or ""
+        script, work_dir, user = script and hider.hide(script), hider.hide(row.work_dir or ""), row.user or ""
         if anonymizer := self._anonymizer:
             doubts += [_DIRECTIVES_REMOVED] * bool(_OTHER_DIRECTIVE.search(script or ""))
             lines = [anonymizer.command_line(line) for line in lines]
@@ -84,13 +89,13 @@ class RequestRebuilder:
             work_dir, user = anonymizer.path(work_dir), anonymizer.names_in(user)
         return ImportedRequest(
             user,
-            tuple(tuple(map(hider.hide, line.words)) for line in lines),
+            tuple(line.words for line in lines),
             tuple(self._recorded(job_id + offset, row) for offset, row in components),
             script if is_batch else None,
             environment,
             complete,
             work_dir,
-            row.submit_time or 0,
+            row.local_submit_time or row.submit_time or 0,
             tuple(doubts),
         )
 
@@ -116,10 +121,15 @@ def _exports_everything(environment: dict[str, str]) -> bool:
     return "ALL" in environment.get("SLURM_EXPORT_ENV", "ALL").upper().split(",")
 
 
+def _is_unusable(option: TypedOption) -> bool:
+    return option.name in _UNUSABLE_OPTIONS or names_node_file(option.name, option.value)
+
+
 def _without_unusable_options(line: CommandLine) -> CommandLine:
-    # salloc changes to the folder itself, and does not pass it to the controller.
-    unusable = (*_UNUSABLE_OPTIONS, "chdir") if line.command == "salloc" else _UNUSABLE_OPTIONS
-    return line._replace(options=tuple(option for option in line.options if option.name not in unusable))
+    options = (option for option in line.options if not _is_unusable(option))
+    if line.command == "salloc":  # It changes to the folder itself, and does not pass it to the controller.
+        options = (option for option in options if option.name != "chdir")
+    return line._replace(options=tuple(options))
 
 
 def _with_recorded_size(line: CommandLine, rows: Sequence[SacctJob], default_mb_per_cpu: int) -> CommandLine:

@@ -36,7 +36,9 @@ class SacctJob(Struct, gc=False):
     comment: str | None = None
     submit_line: str | None = None
     work_dir: str | None = None
-    submit_time: int | None = None
+    submit_time: int | None = None  # The Unix time.
+    # The time on the site's clocks, counted as if it were UTC. A table has this instead of the Unix time.
+    local_submit_time: int | None = None
     account: str | None = None
     partition: str | None = None
     qos: str | None = None
@@ -78,7 +80,12 @@ class SacctJobs:
                 self._read_json(file) if file.kind is FileKind.JOBS_JSON else self._read_table(file)
             ):
                 is_other = cluster and row.cluster and row.cluster.lower() != cluster.lower()
-                _merge(other_clusters if is_other else self.by_key, key, row)
+                rows = other_clusters if is_other else self.by_key
+                if row.user and (known := rows.get(key)) and known.user not in (None, row.user):
+                    reason = f"This job of {row.user} has the same id, {key[0]}, as a job of {known.user}"
+                    self._skip(row, reason, "Import each cluster and each period of job ids separately.")
+                else:
+                    _merge(rows, key, row)
         if not self.by_key:  # The cluster was renamed in slurm.conf.
             self.by_key, other_clusters = other_clusters, {}
         for raw_key, key in self._array_ids.items():  # A file that has only JobIDRaw lists these separately.
@@ -137,7 +144,7 @@ def _merge(rows: dict[JobKey, SacctJob], key: JobKey, row: SacctJob) -> None:
 
 
 def _number(text: str | None) -> int | None:
-    return int(text) if text and re.fullmatch("[0-9]{1,10}", text) else None
+    return int(text) if text and re.fullmatch("[0-9]{1,10}", text) and int(text) < NO_VAL else None
 
 
 def _shared(text: object) -> str | None:
@@ -148,11 +155,11 @@ def _shared(text: object) -> str | None:
 def _row_from_cells(file: ExportFile, line: int, cells: dict[str, str]) -> SacctJob:
     limit = cells.get("timelimit") or cells.get("timelimitraw")
     submitted = cells.get("submit", "")
-    submit_time: int | None
+    local_time: int | None
     try:
-        submit_time = int(datetime.fromisoformat(submitted).replace(tzinfo=UTC).timestamp())
+        local_time = int(datetime.fromisoformat(submitted).replace(tzinfo=UTC).timestamp())
     except ValueError:
-        submit_time = _number(submitted)
+        local_time = None
     return SacctJob(
         file.name,
         line,
@@ -165,7 +172,8 @@ def _row_from_cells(file: ExportFile, line: int, cells: dict[str, str]) -> Sacct
         comment=cells.get("comment") or None,
         submit_line=cells.get("submitline") or None,
         work_dir=_shared(cells.get("workdir")),
-        submit_time=submit_time,
+        submit_time=_number(submitted),
+        local_submit_time=local_time,
         account=_shared(cells.get("account")),
         partition=_shared(cells.get("partition")),
         qos=_shared(cells.get("qos")),

@@ -4,7 +4,13 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from workbench.impact.importing.export_files import ExportFile, table_delimiter, table_headings
+from workbench.impact.importing.export_files import (
+    ExportFile,
+    FileKind,
+    table_delimiter,
+    table_headings,
+    table_kind,
+)
 from workbench.util.problems import Problem
 
 JOB_ID = r"[0-9]{1,10}(?:_[0-9]+|_\[[^\]]*\]?|\+[0-9]{1,4})?(?:\.\S+)?"
@@ -59,9 +65,11 @@ class SacctTable:
     def __init__(self, file: ExportFile, report: Callable[[Problem], object]) -> None:
         self._file, self._report = file, report
         self._lines = file.table_lines()
-        self._heading_line = next(self._lines)[1]
-        self._delimiter = table_delimiter(self._heading_line)
-        self._headings = table_headings(self._heading_line)
+        self._start_table(next(self._lines)[1])
+
+    def _start_table(self, heading_line: str) -> None:
+        self._delimiter = table_delimiter(heading_line)
+        self._headings = table_headings(heading_line)
         self._forms = [(index, _FORMS[name]) for index, name in enumerate(self._headings) if name in _FORMS]
         self._id_index = self._headings.index("jobid" if "jobid" in self._headings else "jobidraw")
 
@@ -69,9 +77,13 @@ class SacctTable:
         start, text = 0, ""  # The row that is being read, which may continue on the next line.
         cells: list[str] | None = None
         for number, line in self._lines:
-            if line == self._heading_line:  # The output of several commands is in one file.
-                continue
             own_cells = self._split(line)
+            if own_cells is None and table_kind(line) is FileKind.JOBS_TABLE:
+                # The output of several commands is in one file, and their columns can differ.
+                yield from self._finish_row(start, text, cells)
+                self._start_table(line)
+                text, cells = "", None
+                continue
             if text and own_cells is None and self._continues(text, cells, line):
                 text += f"\n{line}"
                 cells = self._split(text)
@@ -81,10 +93,16 @@ class SacctTable:
         yield from self._finish_row(start, text, cells)
 
     def _continues(self, text: str, cells: list[str] | None, line: str) -> bool:
-        """Whether a line that is not a whole row continues the previous one."""
+        """Return whether a line that is not a whole row continues the previous one."""
         parts = line.split(self._delimiter)
         starts_row = len(parts) > self._id_index + 1 and re.fullmatch(JOB_ID, parts[self._id_index])
-        if starts_row or text.count("\n") >= _MAX_LINES_IN_ROW:
+        is_damaged_row = cells is not None and len(parts) >= len(self._headings)
+        if (
+            starts_row
+            or is_damaged_row
+            or line.startswith("sacct: ")
+            or text.count("\n") >= _MAX_LINES_IN_ROW
+        ):
             return False
         ends_with_command = self._headings[-1] == "submitline"
         return cells is None or (ends_with_command and bool(_MAY_SPAN_LINES.search(cells[-1])))

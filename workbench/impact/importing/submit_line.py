@@ -12,9 +12,9 @@ from posixpath import basename
 from typing import NamedTuple
 
 from workbench.commands.submit.option_definitions import SubmitOption, options_of
+from workbench.impact.job_file import SUBMIT_COMMANDS
 from workbench.slurm.releases import Release
 
-SUBMIT_COMMANDS = ("sbatch", "srun", "salloc")
 SEPARATOR = ":"  # It separates the components of a heterogeneous job.
 WRAP_HEADER = "#!/bin/sh\n# This script was created by sbatch --wrap.\n\n"
 PATH_OPTIONS = (
@@ -28,12 +28,8 @@ PATH_OPTIONS = (
     "task-prolog",
     "task-epilog",
 )
-_PROSE_OPTIONS = (
-    "wrap",
-    "comment",
-    "job-name",
-    "extra",
-)  # Their values can contain what looks like an option.
+# The values of these options can contain what looks like another option.
+_PROSE_OPTIONS = ("wrap", "comment", "job-name", "extra")
 _OPTIONS_WITH_SPACES = frozenset((*_PROSE_OPTIONS, *PATH_OPTIONS, "export", "bb", "constraint", "mail-user"))
 _MAX_WORDS_IN_VALUE = 24
 _MAX_OPTIONS = 200
@@ -79,6 +75,11 @@ class Evidence(NamedTuple):
 
 def long_option(name: str, value: str) -> TypedOption:
     return TypedOption(name, value, (f"--{name}={value}",))
+
+
+def names_node_file(name: str, value: str | None) -> bool:
+    """Return whether an option names a file that lists nodes. Slurm decides that by the slash."""
+    return name in ("nodelist", "exclude") and "/" in (value or "")
 
 
 def split_submit_line(line: str, evidence: Evidence, release: Release) -> list[CommandLine]:

@@ -30,6 +30,8 @@ class ArgumentCache:
     """Passes arguments to Lua states. All states of a run share it."""
 
     def __init__(self) -> None:
+        # A caller that keeps no trace turns this off, because describing a record reads all of its fields.
+        self.takes_snapshots = True
         self._tables: dict[tuple[int, object], _FlatTable] = {}
 
     def push(
@@ -37,9 +39,8 @@ class ArgumentCache:
     ) -> tuple[object, Value]:
         """Return an argument's Lua value and its snapshot."""
         if (identity := _identity(value)) is None:
-            return interpreter.push(value, param, encode(param.name), call), snapshots.describe(
-                value, param.name
-            )
+            pushed = interpreter.push(value, param, encode(param.name), call)
+            return pushed, snapshots.describe(value if self.takes_snapshots else None, param.name)
         if (table := self._tables.get(key := (id(param), identity))) is None:
             if len(self._tables) >= _CACHE_SIZE:
                 self._tables.clear()

@@ -119,7 +119,7 @@ class JobSubmitPlugin(Plugin):
         if not controller.release.has(Behaviour.UPDATE_SEGMENT_SIZE_IS_UNSET):
             zero_fields |= {"segment_size"}
         desc = JobDesc(request, owner, zero_fields, scope, controller)
-        original = desc.values()
+        original = desc.values() if self._lua.arguments.takes_snapshots else {}
         record = (
             [scope.proxy("job_rec", partial(record_field, controller, job), record_field_names)]
             if job

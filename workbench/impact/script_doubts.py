@@ -1,0 +1,65 @@
+"""Finds the reasons in a script's source code that make the results for all jobs uncertain."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from workbench.findings.context import lua_sources
+from workbench.findings.source.reader import analyse_script
+from workbench.findings.source.values import Cell
+from workbench.impact.job_file import SUBMIT_SCRIPT, JobFileHeader
+from workbench.plugins.job_submit.hooks import DECLARATION, SUBMIT
+from workbench.trace.model import Setup
+from workbench.util.text import decode_text_file
+
+_PERSONAL_FIELDS = (
+    "user_name|work_dir|script|argv|environment|comment|std_out|std_err|std_in|mail_user|submit_line|extra"
+    "|wckey|container"
+)
+
+
+def doubts_about_scripts(setups: Sequence[Setup], header: JobFileHeader) -> Iterator[str]:
+    """Yield a reason for each kind of data that the scripts use and that the project does not have."""
+    code = "\n".join(map(_code_in_use, setups))
+    if re.search(r"\bslurm\.jobs\b", code):
+        yield "The script reads slurm.jobs, but each request is tested with an empty queue."
+    if re.search(r"\bslurm\.reservations\b", code):
+        yield "The script reads slurm.reservations, but the export does not describe the reservations."
+    if re.search(r"\bmath\.random\b", code):
+        yield "The script uses random numbers."
+    if not header.has_local_times and re.search(r"\bos\.date\b", code):
+        yield "The script reads the local time. Add the output of `sacct -P` with the column Submit."
+    if not header.has_associations and re.search(r"\b(?:default_account|default_qos|assoc_qos)\b", code):
+        yield "The script reads the user's default account or QOS, which the export does not have."
+    if header.anonymized and re.search(rf"\.(?:{_PERSONAL_FIELDS})\b|desc\.name\b", code):
+        yield "The script reads names, paths or other text that --anonymize has replaced."
+    for name in dict.fromkeys(name for setup in setups for name in _kept_variables(setup)):
+        yield (
+            f"The script keeps `{name}` from one job to the next, "
+            "but it does not get the same sequence of requests as on the site."
+        )
+
+
+def _kept_variables(setup: Setup) -> Iterator[str]:
+    """Yield the variables and table entries that the hook reads and later writes, such as a counter."""
+    sources = dict(lua_sources(SUBMIT_SCRIPT, setup.files))
+    is_read_first: dict[Cell, bool] = {}
+    for use in analyse_script(SUBMIT_SCRIPT, sources, DECLARATION, setup.lua).variable_uses:
+        if use.hook == SUBMIT.name and is_read_first.setdefault(use.cell, not use.writes) and use.writes:
+            yield use.site.text
+
+
+def _code_in_use(setup: Setup) -> str:
+    """Return the job_submit script and the Lua files that it names, without their comment lines."""
+    code, pending = "", [SUBMIT_SCRIPT]
+    others = {name for name in setup.files if name.endswith(".lua")} - {SUBMIT_SCRIPT}
+    while pending:
+        code += re.sub(r"(?m)^\s*--.*", "", decode_text_file(setup.files.get(pending.pop(), b"")))
+        named = {
+            name
+            for name in others
+            if re.search(rf"""{re.escape(PurePosixPath(name).stem)}(\.lua)?["']""", code)
+        }
+        pending += named
+        others -= named
+    return code
