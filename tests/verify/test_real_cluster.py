@@ -1,7 +1,9 @@
 """Tests with the Slurm in /usr. They are skipped if it is missing or cannot be isolated."""
 
 import json
+import os
 import socket
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,9 +12,11 @@ from tests.cli.support import workbench, write
 from tests.verify.projects import SCENARIO, project
 from workbench.engine.loading.loader import open_path
 from workbench.engine.loading.plan import RunPlan
+from workbench.engine.supervised.runner import SupervisedRunner
 from workbench.util.problems import BadInput
 from workbench.verify.players import RealSlurm
-from workbench.verify.real import launcher
+from workbench.verify.real import launcher, namespaces
+from workbench.verify.verifier import Verifier
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +59,47 @@ slurm.log_user("%s %s %s %s", output("quota -u"), output("whois bob"), require("
     assert workbench("check", tmp_path).returncode == 0
 
 
+def test_steps_run_as_in_the_simulation(slurm, tmp_path):
+    scenario = """\
+stubs:
+  commands: [{match: ^squeue, stdout: stubbed}]
+steps:
+  - run: SBATCH_JOB_NAME=first sbatch -H job.sh
+  - run: squeue -h -o %j
+  - until: {job: 1, state: PENDING, within: 5}
+"""
+    script = """slurm.log_user("%s", io.popen("/usr/bin/squeue"):read("*a"))"""
+    status, result = verify(tmp_path, project(scenario, script), "--record")
+    assert (status, result["differences"]) == (0, [])
+    assert "stdout: first" in (tmp_path / SCENARIO).read_text()
+    assert "sbatch: stubbed" in (tmp_path / SCENARIO).read_text()
+
+
+def test_a_lua_stub_has_no_privileges_and_cannot_disturb_the_reply(slurm, tmp_path):
+    scenario = "stubs:\n  commands: [{match: ^whois, lua: whois.lua}]\nsteps:\n  - run: whois\n"
+    stub = """return function()
+        print("not a reply")
+        return io.open("/proc/self/status"):read("*a"):match("CapPrm:%s*(%x+)")
+    end"""
+    folder = write(tmp_path, project(scenario) | {"whois.lua": stub})
+    (outcome,) = slurm.play(RunPlan(open_path(folder)), 60).steps
+    assert int(outcome.stdout, 16) == 0
+
+
+def test_an_edit_during_the_recording_is_kept(slurm, tmp_path, monkeypatch):
+    folder, play = write(tmp_path, project("steps:\n  - run: sbatch -H job.sh\n")), RealSlurm.play
+
+    def edit_and_play(*arguments):
+        (folder / SCENARIO).write_text("title: Edited\n")
+        return play(*arguments)
+
+    monkeypatch.setattr(RealSlurm, "play", edit_and_play)
+    with SupervisedRunner() as runner:
+        result = Verifier(slurm, runner, None, None, 60, record=True).verify(folder)
+    assert "nothing was recorded" in result.error.message
+    assert (folder / SCENARIO).read_text() == "title: Edited\n"
+
+
 def test_a_difference_is_reported_and_a_long_wait_is_not_compared(slurm, tmp_path):
     scenario = "steps:\n  - run: sbatch -H job.sh\n  - sleep: 3600\n  - run: squeue\n"
     only_real = 'if io.open("/run/workbench/munge.key") then return slurm.ERROR end'
@@ -90,6 +135,17 @@ def test_a_script_cannot_reach_the_users_files_or_network(slurm, tmp_path):
     results = [line.removeprefix("sbatch: ") for line in outcome.stderr.splitlines()]
     assert results == ["own file: yes", "read: no", "write system: no", "connect: no"]
     assert (folder / "job.sh").read_text()
+
+
+def test_the_cluster_does_not_share_the_users_keyring(slurm, tmp_path):
+    namespaces.leave_session_keyring()  # The test process now has a session keyring, as a login does.
+    print_keyring = f"perl -e 'print syscall({namespaces._KEYCTL_NUMBERS[os.uname().machine]}, 0, -3, 0)'"
+    own = int(subprocess.check_output(print_keyring, shell=True))
+    if own < 0:
+        pytest.skip("This machine does not allow kernel keys.")
+    folder = write(tmp_path, project(f"steps:\n  - run: {print_keyring}\n"))
+    (outcome,) = slurm.play(RunPlan(open_path(folder)), 60).steps
+    assert int(outcome.stdout) not in (own, -1)
 
 
 def test_the_accounts_of_a_scenario_are_in_slurmdbd(slurm, tmp_path):

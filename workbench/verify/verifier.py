@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from workbench.engine.loading.loader import open_path, project_folder
 from workbench.engine.loading.plan import RunPlan
 from workbench.engine.supervised.runner import SupervisedRunner
+from workbench.project.folder import read_file
 from workbench.project.scenario import scenario as steps
 from workbench.slurm.releases import RELEASES, UnknownRelease, parse_release
 from workbench.trace.model import LuaVersion, Setup
@@ -180,6 +181,11 @@ class Verifier(Struct, frozen=True):
         new = replace(new, slurm=setup.slurm) if setup.slurm != own.slurm else new
         new = replace(new, lua=setup.lua) if setup.lua != own.lua else new
         content = edit_scenario(setup.scenario, old, new)
-        if content != old:
-            write_atomically(project_folder(path) / setup.scenario, content)
-        return content != old
+        if content == old:
+            return False
+        file = project_folder(path) / setup.scenario
+        if read_file(file) != old:
+            message = "The file was changed while the real cluster ran, so nothing was recorded."
+            raise BadInput(message, setup.scenario, fix="Run `verify --record` again.")
+        write_atomically(file, content)
+        return True

@@ -57,7 +57,7 @@ def _print(result: ExploreResult, out: Path | None, setup: Setup | None, project
         else:
             *steps, end = failure.explanation_lines
             for step in steps:
-                terminal.labelled(clock(step.time_us) + " ", step.text)
+                terminal.labelled(clock(step.time_us) + "  ", step.text)
             terminal.labelled("result", end.text, "warning")
             terminal.line()
             terminal.labelled("seen in", failure.frequency())

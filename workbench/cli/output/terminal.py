@@ -33,7 +33,7 @@ class Terminal:
         self.stream.write("".join(self._styled(part, indent) for part in parts).rstrip(" ") + "\n")
 
     def labelled(self, label: str, text: str, tone: Tone = "plain", indent: int = 4) -> None:
-        width = max(10, len(label) + 2)
+        width = max(10, len(label) + 1)
         self.line((f"{' ' * indent}{label:<{width}}", "quiet"), (text, tone), indent=indent + width)
 
     def _styled(self, part: Part, indent: int) -> str:

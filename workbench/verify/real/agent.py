@@ -43,6 +43,7 @@ def main() -> None:
         )
         namespaces.start_loopback_network()
         socket.sethostname(CONTROLLER_HOST)
+        namespaces.leave_session_keyring()
         namespaces.restrict_children()
     except OSError as error:
         place = f": {error.filename}" if error.filename else ""

@@ -36,7 +36,6 @@ class RealCluster:
 
     def __init__(self, request: ClusterRequest, installation: SlurmInstallation) -> None:
         self._request = request
-        self._commands = f"{installation.prefix}/bin"
         self._daemons = Daemons(installation, request.users["root"].environment)
         self._nodes = request.nodes
         self._replacements = iter(request.replacements)
@@ -80,7 +79,7 @@ class RealCluster:
     def _change_database(self, commands: list[list[str]]) -> None:
         for arguments in commands:
             outcome = StepOutcome()
-            self._run([f"{self._commands}/sacctmgr", "-i", *arguments], "root", outcome, START_TIMEOUT_S)
+            self._run(["sacctmgr", "-i", *arguments], "root", outcome, START_TIMEOUT_S)
             if outcome.status != 0:
                 output = (outcome.stderr or outcome.stdout).strip()
                 raise ClusterFailure(f"`sacctmgr {shlex.join(arguments)}` failed:\n{output}")
@@ -88,11 +87,12 @@ class RealCluster:
     def _query(self, program: str, *arguments: str) -> str:
         """Run one of Slurm's commands as root, and return its output."""
         outcome = StepOutcome()
-        self._run([f"{self._commands}/{program}", *arguments], "root", outcome, START_TIMEOUT_S)
+        self._run([program, *arguments], "root", outcome, START_TIMEOUT_S)
         return outcome.stdout
 
     def _run(self, words: list[str], user_name: str, outcome: StepOutcome, timeout_s: float | None) -> None:
-        user = self._request.users[user_name]
+        """Run a command as the simulation does: Slurm's commands without stubs, and others in a shell."""
+        user, program = self._request.users[user_name], self._request.commands.get(words[0])
         with (
             tempfile.TemporaryFile("a+b", dir=RUNTIME_FOLDER) as stdout,
             tempfile.TemporaryFile("a+b", dir=RUNTIME_FOLDER) as stderr,
@@ -101,7 +101,8 @@ class RealCluster:
                 os.fchown(file.fileno(), user.uid, user.gid)  # The command may open /dev/stdout.
             try:
                 process = subprocess.Popen(
-                    words,
+                    words if program else ["sh", "-c", shlex.join(words)],
+                    executable=program or "/bin/sh",
                     cwd=PROJECT_ROOT,
                     env=user.environment,
                     user=user.uid,

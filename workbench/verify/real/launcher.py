@@ -16,7 +16,7 @@ import msgspec
 
 from workbench.util.problems import BadInput
 from workbench.verify.installation import SlurmInstallation
-from workbench.verify.real.protocol import NAMESPACES_CREATED, ClusterReply, ClusterRequest
+from workbench.verify.real.protocol import NAMESPACES_CREATED, NOBODY_ID, ClusterReply, ClusterRequest
 
 _SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _ID_COUNT = 65536
@@ -113,7 +113,7 @@ def _last_line(output: bytes) -> str:
 
 def _map_ids(pid: int, kind: str, used: set[int]) -> None:
     """Map the namespace's user or group ids to ids that own nothing on this machine."""
-    high = sorted(number for number in {*used, 65534} if number >= _LOW_IDS)
+    high = sorted(number for number in {*used, NOBODY_ID} if number >= _LOW_IDS)
     if len(high) > _ID_COUNT - _LOW_IDS:
         raise BadInput(f"A real cluster can have at most {_ID_COUNT - _LOW_IDS} {kind}s above {_LOW_IDS}.")
     first = _FIRST_ID_FOR_ROOT if os.geteuid() == 0 else _first_subordinate_id(kind)

@@ -5,6 +5,7 @@ machine. The user ids inside belong to no account outside, so its root user has 
 """
 
 import ctypes
+import errno
 import os
 import re
 import resource
@@ -26,6 +27,9 @@ _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 24, 38
 # What the daemons need: CAP_CHOWN up to CAP_SETUID, CAP_NET_BIND_SERVICE and CAP_SYS_RESOURCE.
 _KEPT_CAPABILITIES = (*range(8), 10, 24)
 _SIOCSIFFLAGS, _SIOCSIFADDR, _IFF_UP = 0x8914, 0x8916, 1
+# The C library has no function for the system call keyctl, and its number depends on the processor.
+_KEYCTL_NUMBERS = {"x86_64": 250, "aarch64": 219, "riscv64": 219, "ppc64le": 271, "s390x": 280}
+_KEYCTL_JOIN_SESSION_KEYRING = 1
 
 _SYSTEM_PATHS = (
     "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache",
@@ -48,7 +52,7 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 def _call(function: str, *arguments: str | int | None) -> None:
     values = [ctypes.c_ulong(a) if isinstance(a, int) else a and os.fsencode(a) for a in arguments]
-    if getattr(_libc, function)(*values) != 0:
+    if getattr(_libc, function)(*values) < 0:
         number = ctypes.get_errno()
         paths = " ".join(argument for argument in arguments[:2] if isinstance(argument, str))
         raise OSError(number, f"{function} {paths}".rstrip() + f" failed: {os.strerror(number)}")
@@ -169,6 +173,18 @@ def start_loopback_network() -> None:
         # getaddrinfo() refuses IPv4 as long as 127.0.0.1 is the only address.
         address = struct.pack("16sH2x4s16x", b"lo:1", socket.AF_INET, socket.inet_aton("127.0.0.2"))
         ioctl(control, _SIOCSIFADDR, address)
+
+
+def leave_session_keyring() -> None:
+    """Give up the kernel keys of the user's login, such as Kerberos tickets. Namespaces do not hide them."""
+    machine = os.uname().machine
+    if machine not in _KEYCTL_NUMBERS:
+        raise OSError(errno.ENOTSUP, f"its processor type, {machine}, is not supported")
+    try:
+        _call("syscall", _KEYCTL_NUMBERS[machine], _KEYCTL_JOIN_SESSION_KEYRING, None)
+    except OSError as error:
+        if error.errno not in (errno.ENOSYS, errno.EPERM):  # With these, no script can use keys either.
+            raise
 
 
 def restrict_children() -> None:

@@ -12,6 +12,7 @@ SYSTEM_FOLDER = "/.system"  # The machine's folders are mounted below it, and fr
 RUNTIME_FOLDER = "/run/workbench"
 LOG_FOLDER = "/var/log/slurm"
 MUNGE_SOCKET = f"{RUNTIME_FOLDER}/munge"
+NOBODY_ID = 65534
 
 
 class FileEntry(Struct, frozen=True):
@@ -61,6 +62,7 @@ class ClusterRequest(Struct, frozen=True):
     lua: str = "5.4"  # The Lua version for command stubs.
     max_wait: float = 60  # The longest that one step may take, in seconds.
     stop_if_controller_dies: bool = False
+    commands: dict[str, str] = {}  # The path of each Slurm command. Stubs never replace these files.
 
 
 class ClusterReply(Struct, frozen=True):

@@ -22,6 +22,7 @@ from workbench.verify.real.daemons import library_environment
 from workbench.verify.real.launcher import require_programs
 from workbench.verify.real.protocol import (
     LOG_FOLDER,
+    NOBODY_ID,
     RUNTIME_FOLDER,
     SYSTEM_FOLDER,
     ClusterRequest,
@@ -36,7 +37,7 @@ _SLURM_COMMANDS = (
     "sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast", "scancel", "scontrol", "scrontab", "sdiag",
     "sinfo", "sprio", "squeue", "sreport", "srun", "sshare", "sstat", "strigger",
 )  # fmt: skip
-_NOBODY = User("nobody", 65534, 65534)
+_NOBODY = User("nobody", NOBODY_ID, NOBODY_ID)
 
 
 def build_request(
@@ -62,12 +63,16 @@ def build_request(
 
     hosts = "".join(f"127.0.0.1 {name}\n" for name in (CONTROLLER_HOST, "localhost", *adapter.ports))
     devices = configuration.device_files(os.fsdecode(project.get("gres.conf", b"")))
+    commands = {
+        name: SYSTEM_FOLDER + os.path.realpath(f"{installation.prefix}/bin/{name}")
+        for name in _SLURM_COMMANDS
+    }
     files = [
         FileEntry("/etc/hosts", "file", hosts.encode(), 0o644),
         FileEntry("/etc/nsswitch.conf", "file", b"passwd: files\ngroup: files\nhosts: files\n", 0o644),
         *(FileEntry(path, "link", b"/dev/null") for path in sorted(devices)),
         *_shell_link(scenario),
-        *_command_links(installation),
+        *_command_links(commands),
         *_stub_files(plan, installation),
         *_simulated_files(plan, project, users),
         # Jobs write their output into the folder from which they were submitted.
@@ -96,7 +101,16 @@ def build_request(
     }
     text = setup.files[setup.scenario]
     return ClusterRequest(
-        installation, text, files, logins, nodes, replacements, accounting, setup.lua, max_wait
+        installation,
+        text,
+        files,
+        logins,
+        nodes,
+        replacements,
+        accounting,
+        setup.lua,
+        max_wait,
+        commands=commands,
     )
 
 
@@ -150,12 +164,11 @@ def _shell_link(scenario: Scenario) -> Iterator[FileEntry]:
         yield FileEntry("/bin/sh", "link", os.fsencode(f"{SYSTEM_FOLDER}{shell}"))
 
 
-def _command_links(installation: SlurmInstallation) -> Iterator[FileEntry]:
+def _command_links(commands: dict[str, str]) -> Iterator[FileEntry]:
     """Put this Slurm's commands where scripts look for them, and so hide those of any other Slurm."""
-    for name in _SLURM_COMMANDS:
-        target = os.fsencode(f"{SYSTEM_FOLDER}{os.path.realpath(f'{installation.prefix}/bin/{name}')}")
+    for name, target in commands.items():
         for folder in (_COMMAND_FOLDER, "/usr/bin"):
-            yield FileEntry(f"{folder}/{name}", "link", target)
+            yield FileEntry(f"{folder}/{name}", "link", os.fsencode(target))
 
 
 def stubbed_programs(stub: CommandStub) -> list[str]:

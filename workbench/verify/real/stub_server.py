@@ -1,7 +1,8 @@
 """Answers the scenario's stubbed commands on the real cluster.
 
 A shell script is installed in place of each stubbed program. It sends its arguments to this server, which
-runs inside the namespaces, and executes the shell code that the server returns.
+runs inside the namespaces, and executes the shell code that the server returns. A Lua stub is the project's
+code, so the server has its own process, without the agent's privileges and open files.
 """
 
 import os
@@ -20,7 +21,7 @@ import msgspec
 
 from workbench.project.scenario.machine import StubReply, Stubs
 from workbench.project.settings import PROJECT_ROOT
-from workbench.verify.real.protocol import SYSTEM_FOLDER
+from workbench.verify.real.protocol import NOBODY_ID, SYSTEM_FOLDER
 
 _ADDRESS = ("127.0.0.1", 16999)
 _FAILURE_STATUS = 126
@@ -53,12 +54,17 @@ class StubServer:
         self._lock = Lock()
 
     def start(self) -> None:
-        if self._stubs:
-            Thread(target=self._accept, args=(socket.create_server(_ADDRESS),), daemon=True).start()
-
-    def _accept(self, server: socket.socket) -> None:
-        while True:
-            Thread(target=self._serve, args=(server.accept()[0],), daemon=True).start()
+        if not self._stubs:
+            return
+        with socket.create_server(_ADDRESS) as server:
+            if os.fork():
+                return
+            try:
+                _give_up_privileges()
+                while True:
+                    Thread(target=self._serve, args=(server.accept()[0],), daemon=True).start()
+            finally:
+                os._exit(1)
 
     def _serve(self, connection: socket.socket) -> None:
         with connection, suppress(OSError, StopIteration, ValueError):  # The command may be killed.
@@ -102,6 +108,15 @@ class StubServer:
                 return msgspec.convert(dict(result), StubReply, strict=False)
             except Exception:  # The simulation reports the stub's error, and gives the same exit status.
                 return StubReply(exit=_FAILURE_STATUS)
+
+
+def _give_up_privileges() -> None:
+    """Become the user nobody, and close the standard streams, through which the agent sends its reply."""
+    null = os.open(os.devnull, os.O_RDWR)
+    for stream in range(3):
+        os.dup2(null, stream)
+    os.setresgid(NOBODY_ID, NOBODY_ID, NOBODY_ID)
+    os.setresuid(NOBODY_ID, NOBODY_ID, NOBODY_ID)
 
 
 def _receive_fields(connection: socket.socket) -> Iterator[str]:
