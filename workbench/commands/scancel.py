@@ -8,7 +8,7 @@ from workbench.cluster.slurmctld import job_admin
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.parsing import job_filter
 from workbench.commands.parsing.command_line import COMMON_FLAGS, Flag, FlagSet, parse_flag_specs
-from workbench.commands.parsing.job_ids import JobSelector, change_jobs, parse_job_id, split_ids
+from workbench.commands.parsing.job_ids import JobSelector, parse_job_id, split_ids
 from workbench.sim import SECOND
 from workbench.slurm.codes import code_name
 from workbench.slurm.linux import SIGKILL, SIGNAL_NUMBERS, SIGRTMAX
@@ -47,7 +47,7 @@ def main(command: CommandInvocation) -> None:
     if "jobname" in flags:
         flags["name"] = flags["jobname"]
     signal = _signal_number(command, flags["signal"]) if "signal" in flags else None
-    selectors = [parse_job_id(text) or command.fail(f"Invalid job id {text}") for text in split_ids(words)]
+    selectors = [_parse_id(command, text) for text in split_ids(words)]
     predicates = job_filter.job_predicates(command, flags)
     if predicates or signal or any(selector.step for selector in selectors):
         ids_given = bool(selectors)
@@ -60,6 +60,13 @@ def main(command: CommandInvocation) -> None:
         command.fail("No job identification provided")
     for selector in selectors:
         _signal_jobs(command, selector, signal, flags)
+
+
+def _parse_id(command: CommandInvocation, text: str) -> JobSelector:
+    selector = parse_job_id(text)
+    if selector is None or selector.step in ("batch", "extern"):  # scancel accepts only numbered steps.
+        command.fail(f"Invalid job id {text}")
+    return selector
 
 
 def _signal_number(command: CommandInvocation, text: str) -> int:
@@ -110,13 +117,34 @@ def _selector_for(job: Job) -> JobSelector:
     return JobSelector(str(job.id), job.array_job_id, tasks, step=None)
 
 
+def _send(command: CommandInvocation, selector: JobSelector, change: Callable[[Job], None]) -> None:
+    """Apply `change` to each selected job in slurmctld, and raise the first error.
+
+    Array tasks that have ended are skipped, unless all of the selected tasks have ended.
+    """
+
+    def handle() -> None:
+        jobs = selector.find(command.controller)
+        jobs = jobs[:1] if jobs[0].components else jobs  # slurmctld applies a leader's change to the others.
+        errors = []
+        for job in [job for job in jobs if not job.finished] or jobs:
+            try:
+                change(job)
+            except SlurmError as error:
+                errors.append(error)
+        if errors:
+            raise errors[0]
+
+    command.controller.rpc(handle)
+
+
 def _send_with_retries(
     command: CommandInvocation, selector: JobSelector, change: Callable[[Job], None]
 ) -> None:
     """Send the request again, for about a minute and a half, while the job cannot receive a signal."""
     for delay_s in _RETRY_DELAYS_S:
         try:
-            return change_jobs(command, selector, change)
+            return _send(command, selector, change)
         except SlurmError as error:
             if code_name(error.code) not in ("ESLURM_TRANSITION_STATE_NO_UPDATE", "ESLURM_JOB_PENDING"):
                 raise
@@ -131,14 +159,17 @@ def _signal_jobs(
     command: CommandInvocation, selector: JobSelector, signal: int | None, flags: dict[str, str]
 ) -> None:
     controller, user = command.controller, command.user
-    step = selector.step or ("batch" if "batch" in flags and signal else None)
-    cancels = step is None and signal in (None, SIGKILL)
+    step = selector.step or ("batch" if "batch" in flags else None)
+    cancels = selector.step is None and signal in (None, SIGKILL)
 
     def change(job: Job) -> None:
-        if cancels:
-            job_admin.cancel(controller, job, user, hurry="hurry" in flags)
-        else:
+        # With --batch, SIGKILL goes only to the script of a running job, which then fails.
+        if not cancels or (step and job.state == JobState.RUNNING and not job.configuring):
             job_admin.signal_job(controller, job, user, signal or SIGKILL, step, batch="full" in flags)
+        elif tasks := selector.some_pending_tasks(job):
+            job_admin.cancel_pending_tasks(controller, job, user, tasks)
+        else:
+            job_admin.cancel(controller, job, user, hurry="hurry" in flags)
 
     noun = "step" if selector.step else "job"
     command.log.verbose(

@@ -155,6 +155,7 @@ class Job(Struct, eq=False):
     components: list[Job] = field(default_factory=list)
     array_job_id: int = 0
     array_task_id: int | None = None
+    has_cancelled_tasks: bool = False  # Tasks of this array were cancelled before they had their own records.
     # The array tasks that have no record of their own yet.
     array_tasks: list[int] = field(default_factory=list)
     array_limit: int = 0

@@ -32,6 +32,14 @@ def cancel(controller: Controller, job: Job, user: User, hurry: bool = False) ->
     _apply_to_components(job, lambda component: _cancel(controller, component, user, hurry))
 
 
+def cancel_pending_tasks(controller: Controller, array: Job, user: User, tasks: list[int]) -> None:
+    """Remove some tasks from a pending array. They get no job id and no completion record."""
+    _check_owner(controller, array, user)
+    array.array_tasks = sorted(set(array.array_tasks).difference(tasks))
+    array.has_cancelled_tasks = True
+    controller.queue.request_pass()
+
+
 def _apply_to_components(job: Job, action: Callable[[Job], None]) -> None:
     """Apply the action to a job, or to all components if it is a leader. Raise the last error."""
     errors = []
@@ -64,6 +72,8 @@ def signal_job(
         raise SlurmError("ESLURM_TRANSITION_STATE_NO_UPDATE")
     if not job.active or job.allocation is None:
         raise SlurmError("ESLURM_JOB_PENDING" if job.state == JobState.PENDING else "ESLURM_ALREADY_DONE")
+    if step_id == "batch" and not job.batch:
+        raise SlurmError("ESLURM_JOB_SCRIPT_MISSING")
     steps = [
         step
         for component in job.led_jobs

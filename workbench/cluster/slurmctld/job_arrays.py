@@ -51,6 +51,7 @@ def split_array(
         original_sluid=sluid,
         array_task_id=task_id,
         array_tasks=[],
+        has_cancelled_tasks=False,
         show_job_fields=dict(job.show_job_fields),
         last_recorded=(),
     )

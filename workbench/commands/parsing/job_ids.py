@@ -1,15 +1,12 @@
 """Parses and resolves job ids such as `7`, `7_2`, `7_[1-3]`, `7+1`, `7.0` and `7.batch`."""
 
 import re
-from collections.abc import Callable
 
 from msgspec import Struct
 
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.cluster.slurmctld.job_arrays import split_array
-from workbench.commands.invocation import CommandInvocation
 from workbench.slurm.hostlist import BadHostlist, expand
 from workbench.slurm.states import JobState
 
@@ -51,20 +48,10 @@ class JobSelector(Struct, frozen=True):
             raise SlurmError("ESLURM_INVALID_JOB_ID")
         return jobs
 
-    def find_and_split(self, command: CommandInvocation, for_update: bool = False) -> list[Job]:
-        """Return the selected jobs, after giving each selected pending array task its own job record."""
-        controller, jobs = command.controller, []
-        for job in self.find(controller):
-            selected_tasks = sorted(self.tasks.intersection(job.array_tasks)) if self.tasks else []
-            if (
-                0 < len(selected_tasks) < len(job.array_tasks)
-                and job.state == JobState.PENDING
-                and command.may_access(job)
-            ):
-                jobs += [split_array(controller, job, task, for_update) for task in selected_tasks]
-            else:
-                jobs.append(job)
-        return jobs
+    def some_pending_tasks(self, job: Job) -> list[int]:
+        """Return the selected tasks that a pending array's record represents, unless that is all of them."""
+        tasks = sorted(self.tasks.intersection(job.array_tasks)) if self.tasks else []
+        return tasks if job.state == JobState.PENDING and len(tasks) < len(job.array_tasks) else []
 
 
 def split_ids(words: list[str]) -> list[str]:
@@ -80,24 +67,3 @@ def parse_job_id(text: str) -> JobSelector | None:
     except BadHostlist:
         return None
     return JobSelector(text, int(found[1]), tasks, found[4], int(found[3]) if found[3] else None)
-
-
-def change_jobs(command: CommandInvocation, selector: JobSelector, change: Callable[[Job], object]) -> None:
-    """Apply `change` to each selected job in slurmctld, and raise the first error.
-
-    Array tasks that have ended are skipped, unless all of the selected tasks have ended.
-    """
-
-    def handle() -> None:
-        jobs = selector.find_and_split(command)
-        jobs = jobs[:1] if jobs[0].components else jobs  # slurmctld applies a leader's change to the others.
-        errors = []
-        for job in [job for job in jobs if not job.finished] or jobs:
-            try:
-                change(job)
-            except SlurmError as error:
-                errors.append(error)
-        if errors:
-            raise errors[0]
-
-    command.controller.rpc(handle)

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.slurmctld.controller import Controller
+from workbench.cluster.slurmctld.job_arrays import split_array
 from workbench.commands.invocation import CommandInvocation
 from workbench.commands.output.record_values import format_ranges
 from workbench.commands.parsing.job_ids import JobSelector, parse_job_id, split_ids
@@ -35,7 +36,8 @@ def change_each_job(
 ) -> SlurmError | None:
     """Apply `change` to each job that the words name. Print each error, and return the last one.
 
-    For a heterogeneous job, only its leader is passed to `change`, unless `each_component` is set.
+    `change` gets only the leader of a heterogeneous job, and one record for the pending tasks of an array.
+    With `each_component`, it gets every component, and the named tasks get their own records first.
     """
     last_error = None
     for text in (text for word in split_ids(words) or [""] for text in _expand_ids(command.controller, word)):
@@ -70,6 +72,17 @@ def _expand_ids(controller: Controller, word: str) -> list[str]:
         return [word]
 
 
+def _find_jobs(controller: Controller, selector: JobSelector, split: bool) -> list[Job]:
+    """Return the selected jobs. With `split`, each selected task of a pending array gets its own record."""
+    if selector.tasks and not any(map(selector.matches, controller.jobs.values())):
+        return []  # The reply then has an error for each task.
+    jobs = []
+    for job in selector.find(controller):
+        tasks = selector.some_pending_tasks(job) if split else []
+        jobs += [split_array(controller, job, task, for_update=True) for task in tasks] or [job]
+    return jobs
+
+
 def _send(
     command: CommandInvocation, selector: JobSelector, change: Change, each_component: bool
 ) -> list[_Outcome]:
@@ -82,8 +95,8 @@ def _send(
         return _Outcome(None, messages)
 
     def handle() -> list[_Outcome]:
-        jobs = selector.find_and_split(command, for_update=each_component)
-        if jobs[0].array_job_id != selector.job:
+        jobs = _find_jobs(command.controller, selector, split=each_component)
+        if selector.tasks is None and jobs[0].array_job_id != selector.job:
             each = [apply(job) for job in (jobs if each_component else jobs[:1])]
             return [
                 _Outcome(each[-1].error, next((one.messages for one in reversed(each) if one.messages), []))

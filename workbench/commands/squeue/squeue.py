@@ -1,5 +1,6 @@
 """The squeue command."""
 
+import re
 import time
 
 from msgspec.structs import replace
@@ -53,6 +54,8 @@ _FILTER_NAMES = {
 _DEFAULT_FORMAT = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
 _LONG_FORMAT = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
 _STEP_FORMAT = "%.15i %.8j %.9P %.8u %.9M %N"
+_SORT_LETTERS = "BCdDegGHiIjJlLmMNpPQStTuUvVz"
+_IGNORED_SORT_LETTERS = "cfhnO"  # squeue accepts these, but does not sort by them.
 
 
 def main(command: CommandInvocation) -> None:
@@ -68,6 +71,8 @@ def main(command: CommandInvocation) -> None:
     selectors = [parse_job_id(text) or command.fail(f"Invalid job id: {text}") for text in texts]
     selectors = [replace(selector, component=None) for selector in selectors]  # squeue lists all components.
     predicates = job_filter.job_predicates(command, flags)
+    if "sort" in flags and "steps" not in flags:
+        flags["sort"] = _job_sort_keys(command, flags["sort"])
     if "long" in flags and "noheader" not in flags:
         command.print(time.asctime(time.gmtime(command.controller.now)))
 
@@ -114,8 +119,22 @@ def _job_lines(
     return table.lines(rows, header="noheader" not in flags)
 
 
+def _job_sort_keys(command: CommandInvocation, text: str) -> str:
+    """Check the keys of --sort, and return those that affect the order."""
+    keys = re.sub("(?i)cluster", "", text)
+    for letter in reversed(keys):
+        if letter == "b":
+            command.log.info("Invalid sort specification: b")
+        elif letter not in _SORT_LETTERS + _IGNORED_SORT_LETTERS + ",+-":
+            command.fail(f"Invalid sort specification: {letter}")
+    return re.sub(f"[-+]?[b{_IGNORED_SORT_LETTERS}]", "", keys)
+
+
 def _merge_pending_tasks(jobs: list[Job]) -> list[Job]:
-    """List the pending tasks that have their own records on the line of their array, with all reasons."""
+    """List the pending tasks that have their own records on the line of their array.
+
+    That line then has the reasons of all tasks, and does not show the array's limit on running tasks.
+    """
     arrays = {job.id: job for job in jobs if job.array_tasks and job.state == JobState.PENDING}
     merged: set[Job] = set()
     for task in jobs if arrays else ():
@@ -127,7 +146,7 @@ def _merge_pending_tasks(jobs: list[Job]) -> list[Job]:
             if task.reason != array.reason and task.reason not in reasons:
                 reasons = f"{reasons or array.reason},{task.reason}"
             tasks = sorted([*array.array_tasks, task.array_task_id])
-            arrays[array.id] = replace(array, array_tasks=tasks, description=reasons)
+            arrays[array.id] = replace(array, array_tasks=tasks, array_limit=0, description=reasons)
             merged.add(task)
     return [arrays.get(job.id, job) for job in jobs if job not in merged]
 

@@ -165,6 +165,8 @@ def _is_met(controller: Controller, job: Job, dependency: Dependency) -> bool | 
     ):
         return None
     succeeded = all(other.state == JobState.COMPLETED for other in others)
+    if dependency.task == ALL_TASKS and kind != "aftercorr":
+        succeeded = succeeded and not any(other.has_cancelled_tasks for other in others)
     return {"afterok": succeeded, "aftercorr": succeeded, "afternotok": not succeeded}.get(kind, True)
 
 
