@@ -10,6 +10,10 @@ from workbench.util.text import escape_invalid_utf8, yaml_quoted
 CHOOSE_SHELL_FIX = (
     "Use POSIX shell syntax, or add `machine: {sh: bash}` to the scenario if /bin/sh is bash at your site."
 )
+REDIRECTION_IN_DASH = (
+    "The result of `&>` depends on the site's /bin/sh. The simulation used dash, which starts the command in "
+    "the background, does not redirect it, and ignores its exit status."
+)
 HTTP_COMMAND = "socket.http"  # Stubs receive an HTTP request as this command, with its method and URL.
 
 

@@ -95,6 +95,7 @@ class ShellRequest(Struct, frozen=True, omit_defaults=True):
     files: tuple[FileEffect, ...] = ()  # The files that the shell had changed by then.
     umask: Annotated[int | None, AddedIn(revision=1)] = None  # The shell's umask, if it had changed it.
     lock_file: Annotated[bytes, AddedIn(revision=1)] = b""  # For `flock FD`, the descriptor's file.
+    unset: Annotated[tuple[bytes, ...], AddedIn(revision=1)] = ()  # The variables that it had removed.
     unlocked: Annotated[tuple[bytes, ...], AddedIn(revision=1)] = ()  # The files whose locks it had released.
 
 

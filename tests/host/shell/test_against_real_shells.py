@@ -20,6 +20,7 @@ LINES_THAT_DEPEND_ON_THE_SHELL = [
     "echo a{1,2}",
     "[ a == a ]; echo $?",
     "cd nope; echo $?",
+    "cd nope/..; echo $?",
     "echo a > nodir/x; echo $?",
     "command -v nosuch; echo $?",
     "bash -c 'seq 2 &> f; cat f'",
@@ -68,8 +69,12 @@ def test_a_line_gives_the_real_status_and_output(shell, line, tmp_path):
         ("flock -s f true", "locks of other commands"),
         ("touch f; chgrp nosuch f", "no group `nosuch`"),
         ("false &>/dev/null", "depends on the site's /bin/sh"),
+        ("false &>/dev/null & wait", "depends on the site's /bin/sh"),
         ("(true & true)", "Background commands"),
         ("true < /tmp", "is a folder"),
+        ("X='[[:digit:]]*'; echo $X", "pattern in `$X`"),
+        ("X=/dev/full; echo a >$X", "/dev/full"),
+        ("echo 'sleep 1 && touch f &' >s.sh; sh s.sh", "Background commands"),
         ("[[ -e f ]]", "only in bash"),
     ],
 )
@@ -77,6 +82,22 @@ def test_a_result_that_may_differ_is_reported(line, message):
     host = HostHarness()
     host.run(line)
     assert [message in problem.message for problem in host.problems] == [True]
+
+
+@needs_jail
+def test_comments_and_redirections_in_a_bash_script_are_not_taken_for_background_commands():
+    host = HostHarness(files={"s.sh": "#!/bin/bash\n# Do not add &\necho a &>/dev/null\n"})
+    assert (host.output_of("/etc/slurm/s.sh"), host.problems) == ("", [])
+
+
+@needs_jail
+@pytest.mark.parametrize("line", ["(unset USER; sbatch)", "(env -u USER sbatch)", "(env -i sbatch)"])
+def test_a_simulated_command_does_not_see_a_variable_that_the_real_shell_removed(line):
+    host = HostHarness()
+    host.shell.programs["sbatch"] = lambda process, *_: CommandResult(
+        0, process.env.get("USER", "-").encode()
+    )
+    assert host.output_of(f"(sbatch); {line}") == "root-"
 
 
 @needs_jail

@@ -13,7 +13,7 @@ from workbench.sim import SECOND
 
 
 class FakeTask:
-    killed = has_visible_output = False
+    killed = has_visible_output = sh_is_bash = False
 
     def __init__(self):
         self.seconds, self.steps, self.findings = 0, [], []
@@ -189,3 +189,13 @@ def test_any_text_gives_a_status(words):
 
 def test_very_deep_nesting_is_a_syntax_error():
     assert "cannot be parsed" in run("$(" * 5000).findings[0]
+
+
+@pytest.mark.parametrize(
+    ("shell_name", "sh_is_bash", "status"), [("sh", False, 0), ("sh", True, 5), ("bash", False, 5)]
+)
+def test_a_redirection_of_both_outputs_follows_the_shell(shell_name, sh_is_bash, status):
+    task = FakeTask()
+    task.sh_is_bash = sh_is_bash
+    assert JobShell.start(task, {}).run_script("false &>/dev/null || exit 5", shell_name) == status
+    assert any("`&>`" in finding for finding in task.findings) == (status == 0)

@@ -1,5 +1,7 @@
 """A record whose large field is built on first use behaves like an ordinary argument."""
 
+import json
+
 import pytest
 
 from tests.lua.harness import HOOK, VERSIONS, LuaHarness
@@ -31,6 +33,16 @@ def events_with(argument, body, version):
     for _ in range(2):  # The second call uses the cache.
         harness.run_on_thread(lambda: harness.script.load().call(HOOK, [argument], results=None).finish(0))
     return [event for event in harness.sim.events if isinstance(event, CallStarted | CallEnded | Observed)]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_cjson_encodes_all_fields_of_an_argument(version, is_lazy):
+    job = {"id": 7, "config": {"a": "1"}, "layers": [{"name": "rack"}]}
+    expected = json.dumps(job, sort_keys=True, separators=(",", ":"))
+    body = f"assert(require('cjson').encode(job) == '{expected}')"
+    events = events_with(LargeRecord(job, "layers") if is_lazy else job, body, version)
+    assert [event.failure for event in events if isinstance(event, CallEnded)] == [None, None]
 
 
 @pytest.mark.parametrize("version", VERSIONS)

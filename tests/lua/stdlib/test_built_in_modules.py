@@ -71,6 +71,22 @@ def test_stubs_answer_http_requests(version):
     assert (run.host.seconds, run.host.problems, run.host.journal) == (2, [], [])
 
 
+def test_a_request_ends_at_the_timeout_of_its_module():
+    source = """
+        local http = require("socket.http")
+        http.TIMEOUT = 1
+        print(http.request("http://site.invalid/quota"))
+        print((require("ssl.https").request("https://site.invalid/quota")))
+    """
+    run = run_script(source, "5.4", HTTP_STUBS)
+    assert (run.output, run.host.seconds, run.host.problems) == ("nil\ttimeout\n12\n", 3, [])
+
+
+def test_a_glob_pattern_that_may_match_other_files_is_reported():
+    run = run_script('local posix = require("posix"); posix.glob("/etc/[^g]*"); posix.glob("/etc/[!g]*")')
+    assert [problem.subject for problem in run.host.problems] == ["the pattern /etc/[^g]* of posix.glob"]
+
+
 def test_a_redirect_is_followed_and_repeated_headers_are_joined():
     stubs = r"""stubs: {commands: [
         {match: /old, stdout: "HTTP/1.1 302 Found\nLocation: /new\n\n"},

@@ -1,6 +1,7 @@
 """Runs a task's batch script or command in the simulation. No program is executed."""
 
 import re
+from posixpath import basename
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -41,6 +42,10 @@ class _RunningTask(Struct):
     @property
     def host(self) -> str:
         return self.task.node
+
+    @property
+    def sh_is_bash(self) -> bool:
+        return self.controller.shell.machines.settings.sh == "bash"
 
     @property
     def has_visible_output(self) -> bool:
@@ -98,7 +103,7 @@ def run_batch_script(controller: Controller, script: str, task: Task, process: P
         return shell.run_program([interpreter], process.env).code
     # This applies options as in `#!/bin/bash -e`. Those that `set` does not have, such as -l, are ignored.
     shell.set_options(args)
-    return shell.run_script(script.replace("\r\n", "\n"))
+    return shell.run_script(script.replace("\r\n", "\n"), basename(interpreter))
 
 
 def _status_for_cr_in_shebang(line: str) -> int:

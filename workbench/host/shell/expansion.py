@@ -9,6 +9,8 @@ from workbench.host.shell.syntax import Word, WordPart
 
 Lookup = Callable[[str], str]  # Returns the value of a variable.
 _WILDCARD = re.compile(r"[*?\[]")
+# A character class, a negation with ^, or a pattern that may match the entries `.` and `..`.
+UNSUPPORTED_GLOB = re.compile(r"\[(?:\^|.*\[[:=.])|(?:^|/)\.\.?[*?\[]")
 
 
 def expand_text(word: Word, lookup: Lookup) -> str:

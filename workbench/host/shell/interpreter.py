@@ -10,28 +10,29 @@ from msgspec.structs import replace
 from workbench.host.background import BackgroundProcess, script_sleep
 from workbench.host.errors import is_failure
 from workbench.host.fs.permissions import EXECUTE, READ
-from workbench.host.jail.allowed_tools import REAL_TOOLS, SYSTEM_FOLDERS, tool_name
+from workbench.host.jail.allowed_tools import REAL_TOOLS, tool_name
 from workbench.host.shell.command_search import commands_in
 from workbench.host.shell.context import Output, OutputBuffer, ShellContext, ShellExit
-from workbench.host.shell.expansion import expand, expand_text
-from workbench.host.shell.parser import parse
+from workbench.host.shell.expansion import UNSUPPORTED_GLOB, expand, expand_text
+from workbench.host.shell.parser import depends_on_bash_redirection, parse
 from workbench.host.shell.real.real_shells import RealShells
 from workbench.host.shell.support import is_supported
 from workbench.host.shell.syntax import AndOrList, NeedsRealShell, Pipeline, Redirection, SimpleCommand
 from workbench.host.shell.tools import SHELL_BUILT_INS, SHELL_TOOLS, TOOLS
 from workbench.host.shell.tools.basics import dash_echo
-from workbench.host.shell.wrappers import WRAPPERS
-from workbench.host.stub_suggestions import CHOOSE_SHELL_FIX, report_not_modelled, suggest_command_stub
+from workbench.host.shell.wrappers import WRAPPERS, is_outside_path
+from workbench.host.stub_suggestions import (
+    CHOOSE_SHELL_FIX,
+    REDIRECTION_IN_DASH,
+    report_not_modelled,
+    suggest_command_stub,
+)
 from workbench.host.stubs import StubCall
 from workbench.host.text import encode
 from workbench.sim import SECOND
 
 NOT_EXECUTABLE, NOT_FOUND = 126, 127
 _SPECIAL_BUILT_INS = (":", "exec", "exit", "export")  # A failed redirection of these ends `sh`.
-_REDIRECTION_IN_DASH = (
-    "The result of `&>` depends on the site's /bin/sh. The simulation used dash, which starts the command in "
-    "the background, does not redirect it, and ignores its exit status."
-)
 _NO_REAL_SHELL = "It needs a real shell, which is not available. "
 
 
@@ -53,8 +54,8 @@ class ShellInterpreter:
         # A stub that matches the line, but none of its individual commands, replaces the whole line.
         if line_stubs and parts != [line] and line_stubs[0] not in stubs.matching(parts):
             return _run_stub(context, line_stubs[0], line, line.split())
-        if script.has_background and not parse(line, is_bash=True).has_background:
-            report_not_modelled(context.sim, _REDIRECTION_IN_DASH, CHOOSE_SHELL_FIX, context.command.place)
+        if not context.is_bash and depends_on_bash_redirection(line):
+            report_not_modelled(context.sim, REDIRECTION_IN_DASH, CHOOSE_SHELL_FIX, context.command.place)
         if is_supported(context, script):
             return self._run_chains(context, script.chains)
         status = self._real_shells.run(context, line, self.run_simulated)
@@ -100,7 +101,7 @@ class ShellInterpreter:
         is_built_in = bool(source) and words[0] in SHELL_BUILT_INS
         if name in SHELL_TOOLS and not is_built_in:
             return _report_not_found(context, words[0])
-        if source and not is_built_in and words[0] in REAL_TOOLS and not _has_system_path(context):
+        if source and not is_built_in and is_outside_path(context, words[0]):
             raise NeedsRealShell
         try:
             if name == "pwd" and not is_built_in and len(words) == 1:
@@ -160,6 +161,7 @@ class ShellInterpreter:
             words = [expand_text(word, context.variable) for word in command.words]
         else:
             words = [text for word in command.words for text in expand(word, context.variable, context.files)]
+            _report_unsupported_globs(context, command)
         # Only the shell's built-in commands can change its working directory and variables.
         inner = replace(context) if not words or words[0] in SHELL_TOOLS else context.child()
         for redirection in command.redirections:
@@ -179,6 +181,19 @@ class ShellInterpreter:
         if words[:1] == ["exec"]:
             raise ShellExit(self.run_words(inner, words[1:]))
         return self.run_words(inner, words, command.source) if words else 0
+
+
+def _report_unsupported_globs(context: ShellContext, command: SimpleCommand) -> None:
+    """Report a pattern in a variable. A line that contains such a pattern itself goes to the real shell."""
+    for part in (part for word in command.words for part in word):
+        if (
+            part.kind == "variable"
+            and not part.quoted
+            and UNSUPPORTED_GLOB.search(context.variable(part.text))
+        ):
+            message = f"The pattern in `${part.text}` may match other files in a real shell."
+            fix = "Write the pattern in the command itself, or quote the variable if it is not a pattern."
+            report_not_modelled(context.sim, message, fix, context.command.place)
 
 
 def _refuse_execution(context: ShellContext, name: str, has_stub: bool) -> int:
@@ -201,13 +216,6 @@ def _refuse_execution(context: ShellContext, name: str, has_stub: bool) -> int:
 def _spellings(words: Sequence[str]) -> tuple[str, str]:
     """Return the command with and without the program's folder, so that `^tool` matches /opt/bin/tool."""
     return " ".join(words), " ".join([*map(basename, words[:1]), *words[1:]])
-
-
-def _has_system_path(context: ShellContext) -> bool:
-    """Return whether the shell's search path has the ordinary tools. Without PATH, it has a default."""
-    return "PATH" not in context.env or any(
-        folder.rstrip("/") in SYSTEM_FOLDERS for folder in context.env["PATH"].split(":")
-    )
 
 
 def _program_to_stub(context: ShellContext, line: str) -> str:
@@ -263,6 +271,9 @@ def _open_output(context: ShellContext, target: str, truncate: bool) -> Output:
     files = context.files
     path, node = files.open_to_write(target, truncate)
     if node.kind == "device":
+        if node.content == b"full":
+            message = "Output to /dev/full succeeded here, but it fails on a real host."
+            report_not_modelled(context.sim, message, "Write `>/dev/full` literally.", context.command.place)
         return lambda _data: None
     return lambda data: files.write_at(path, node, len(node.content), data)
 

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from workbench.host.shell.context import ShellExit
 from workbench.host.shell.expansion import expand_text, split_fields
-from workbench.host.shell.parser import parse
+from workbench.host.shell.parser import depends_on_bash_redirection, parse
 from workbench.host.shell.syntax import (
     KEYWORDS,
     AndOrList,
@@ -23,6 +23,7 @@ from workbench.host.shell.syntax import (
     WordPart,
 )
 from workbench.host.shell.tools.options import parse_duration_us
+from workbench.host.stub_suggestions import CHOOSE_SHELL_FIX, REDIRECTION_IN_DASH
 
 # On a real cluster, these also succeed immediately.
 _ALWAYS_SUCCEED = {":", "true", "echo", "printf", "hostname", "date", "pwd", "env", "wait", "id"}
@@ -56,6 +57,9 @@ class JobTask(Protocol):
 
     @property
     def host(self) -> str: ...
+
+    @property
+    def sh_is_bash(self) -> bool: ...
 
     @property
     def has_visible_output(self) -> bool:
@@ -94,9 +98,12 @@ class JobShell(Struct):
     def start(cls, task: JobTask, env: Mapping[str, str]) -> "JobShell":
         return cls(task, variables=dict(env), exported=set(env))
 
-    def run_script(self, text: str) -> int:
+    def run_script(self, text: str, shell_name: str = "bash") -> int:
         self.text = text
-        script = parse(text)
+        is_dash = shell_name == "dash" or (shell_name == "sh" and not self.task.sh_is_bash)
+        script = parse(text, not is_dash)
+        if is_dash and depends_on_bash_redirection(text):
+            self.task.not_modelled(REDIRECTION_IN_DASH, CHOOSE_SHELL_FIX)
         try:
             for chain in script.chains:
                 self._run_chain(chain)
@@ -121,7 +128,7 @@ class JobShell(Struct):
             shell.depth, shell.unknown_variables = self.depth + 1, set(self.unknown_variables)
             shell.is_redirected = self.is_redirected
             shell.text_name = f"the job's `{name} -c` command"
-            return _Status(shell.run_script(args[1]), shell.status.assumed_for)
+            return _Status(shell.run_script(args[1], name), shell.status.assumed_for)
         if name == "sleep":
             if (duration_us := sleep_duration_us(words)) is None:
                 return _Status(1)

@@ -60,6 +60,11 @@ def parse(text: str, is_bash: bool = True) -> ShellScript:
     return _Parser(text, is_bash).parse()
 
 
+def depends_on_bash_redirection(text: str) -> bool:
+    """Return whether the text has a `&>`, which makes dash start a command in the background."""
+    return "&>" in text and len(parse(text, False).commands) != len(parse(text).commands)
+
+
 class _Parser:
     def __init__(self, text: str, is_bash: bool = True) -> None:
         self._command_end = _COMMAND_END_IN_BASH if is_bash else _COMMAND_END

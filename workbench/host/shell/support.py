@@ -4,6 +4,7 @@ import re
 
 from workbench.host.jail.allowed_tools import REAL_TOOLS, tool_name
 from workbench.host.shell.context import ShellContext
+from workbench.host.shell.expansion import UNSUPPORTED_GLOB
 from workbench.host.shell.syntax import ShellScript, SimpleCommand, Word
 from workbench.host.shell.tools import SHELL_BUILT_INS, SHELL_TOOLS, TOOLS
 from workbench.host.shell.wrappers import WRAPPERS
@@ -17,8 +18,7 @@ _MISSING_BUILT_INS = frozenset({"type", "hash", "times", "jobs", "unalias", "chd
 _MISSING_IN_BASH = frozenset(
     {"builtin", "declare", "disown", "let", "mapfile", "popd", "pushd", "readarray", "shopt", "typeset"}
 )
-# A character class, a negation with ^, or a pattern that may match the entries `.` and `..`.
-_UNSUPPORTED_GLOB = re.compile(r"\[(?:\^|.*\[[:=.])|(?:^|/)\.\.?[*?\[]")
+_PARENT_OF_NAMED_FOLDER = re.compile(r"[^./]/+\.\.(?:/|$)")  # Only bash checks that this folder exists.
 _BRACE_EXPANSION = re.compile(r"\{.*(?:,|\.\.).*\}")
 _SPECIAL_FILE = re.compile(r"/dev/(?!(?:null|stdout|stderr)$|shm/)|/proc/")
 _SUPPORTED_ARGUMENTS = {
@@ -36,6 +36,7 @@ def is_supported(context: ShellContext, script: ShellScript) -> bool:
         not script.needs_real_shell
         and all(_is_supported_command(command, context.is_bash) for command in script.commands)
         and not _has_pipeline_with_real_tool(context, script)
+        and not (context.stdin and _count_readers_of_input(script) > 1)
     )
 
 
@@ -46,14 +47,16 @@ def _is_supported_command(command: SimpleCommand, is_bash: bool) -> bool:
     variables = [
         part.text for word in (*command.words, *targets, *values) for part in word if part.kind == "variable"
     ]
-    variables += [variable for variable, _ in command.assignments]
-    variables += [argument.partition("=")[0] for argument in arguments if name == "export"]
+    assigned = [variable for variable, _ in command.assignments]
+    assigned += [argument.partition("=")[0] for argument in arguments if name == "export"]
+    variables += assigned
     unquoted = [_literal(word, hide_quoted=True) for word in command.words]
     if is_bash and (
         name in _MISSING_IN_BASH
         or "+=" in name
         or any(map(_SPECIAL_IN_BASH.fullmatch, variables))
         or any(map(_BRACE_EXPANSION.search, unquoted))
+        or (name == "cd" and any(map(_PARENT_OF_NAMED_FOLDER.search, arguments)))
         or (name == "printf" and arguments[:1] == ["-v"])
     ):
         return False
@@ -61,8 +64,9 @@ def _is_supported_command(command: SimpleCommand, is_bash: bool) -> bool:
         return False
     return not (
         name in _MISSING_BUILT_INS
+        or "PWD" in assigned
         or any(map(_SPECIAL_VARIABLE.fullmatch, variables))
-        or any(map(_UNSUPPORTED_GLOB.search, unquoted))
+        or any(map(UNSUPPORTED_GLOB.search, unquoted))
         or any(_SPECIAL_FILE.match(_literal(target)) for target in targets)
         or (values and (name in SHELL_TOOLS or name == ":"))
         or (name == "command" and arguments and arguments[0] in SHELL_BUILT_INS)
@@ -77,6 +81,21 @@ def _literal(word: Word, hide_quoted: bool = False) -> str:
     )
 
 
+def _count_readers_of_input(script: ShellScript) -> int:
+    """Count the tools that may read the shell's input. The built-in interpreter gives each one all of it."""
+    count = 0
+    for pipeline in (pipeline for chain in script.chains for pipeline in chain.pipelines):
+        command = pipeline.simple_commands[0]
+        name, arguments = tool_name(command.name), [_literal(word) for word in command.words[1:]]
+        is_reader = (not arguments or "-" in arguments) if name == "cat" else _is_only_real(name)
+        count += is_reader and not any(redirection.fd == 0 for redirection in command.redirections)
+    return count
+
+
+def _is_only_real(name: str) -> bool:
+    return name in REAL_TOOLS and name not in TOOLS and name not in WRAPPERS
+
+
 def _has_pipeline_with_real_tool(context: ShellContext, script: ShellScript) -> bool:
     """Return whether a pipeline contains a real tool that has no stub.
 
@@ -84,8 +103,6 @@ def _has_pipeline_with_real_tool(context: ShellContext, script: ShellScript) -> 
     """
     for pipeline in (pipeline for chain in script.chains for pipeline in chain.pipelines):
         for command in pipeline.simple_commands if len(pipeline.commands) > 1 else ():
-            name = tool_name(command.name)
-            real = name in REAL_TOOLS and name not in TOOLS and name not in WRAPPERS
-            if real and not context.stubs.matching([command.source]):
+            if _is_only_real(tool_name(command.name)) and not context.stubs.matching([command.source]):
                 return True
     return False

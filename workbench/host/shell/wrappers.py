@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from workbench.host.background import BackgroundProcess
 from workbench.host.fs.permissions import EXECUTE, READ
-from workbench.host.jail.allowed_tools import REAL_TOOLS, tool_name
+from workbench.host.jail.allowed_tools import REAL_TOOLS, SYSTEM_FOLDERS, tool_name
 from workbench.host.process import KILLED_STATUS
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.syntax import KEYWORDS, NeedsRealShell
@@ -18,6 +18,8 @@ from workbench.host.shell.tools.options import parse_duration_us, parse_options
 from workbench.sim import NEVER
 
 _TIMED_OUT = 124
+_TERM_AND_KILL = ("TERM", "15", "KILL", "9")
+_FATAL_SIGNALS = (*_TERM_AND_KILL, "HUP", "1", "INT", "2", "QUIT", "3", "USR1", "USR2", "ALRM", "14")
 
 
 class Runner(Protocol):
@@ -28,6 +30,13 @@ class Runner(Protocol):
     def run_words(self, context: ShellContext, words: Sequence[str]) -> int: ...
 
 
+def is_outside_path(context: ShellContext, name: str) -> bool:
+    """Return whether a name is that of a system tool, and PATH has been set to none of their folders."""
+    folders = context.env.get("PATH", SYSTEM_FOLDERS[0]).split(":")
+    is_system_tool = name in REAL_TOOLS or name in TOOLS or name in WRAPPERS
+    return is_system_tool and not any(folder.rstrip("/") in SYSTEM_FOLDERS for folder in folders)
+
+
 def _timeout(context: ShellContext, args: list[str], runner: Runner) -> int:
     long = {"kill-after=": "k", "signal=": "s", "foreground": "f", "preserve-status": "p"}
     options, words = parse_options(args, "+k:s:", long)
@@ -36,7 +45,8 @@ def _timeout(context: ShellContext, args: list[str], runner: Runner) -> int:
         reason = f"timeout: invalid time interval '{words[0]}'\n" if len(words) > 1 else ""
         return context.print_error(f"{reason}Try 'timeout --help' for more information.", 125)
     signal = options.get("s", "TERM").removeprefix("SIG")
-    if "p" in options and signal not in ("TERM", "15", "KILL", "9"):
+    signals = _TERM_AND_KILL if "p" in options else _FATAL_SIGNALS
+    if signal not in signals or parse_duration_us(options.get("k", "0")) is None:
         raise NeedsRealShell
     task = BackgroundProcess(context.sim, words[1], lambda: runner.run_words(context, words[1:]))
     try:
@@ -73,6 +83,8 @@ def _env(context: ShellContext, args: list[str], runner: Runner) -> int:
     context.env.pop(options.get("u", ""), None)
     while words and "=" in words[0]:
         name, _equals, context.env[name] = words.pop(0).partition("=")
+    if words and is_outside_path(context, words[0]):
+        raise NeedsRealShell
     return runner.run_words(context, words) if words else TOOLS["printenv"](context, [])
 
 
@@ -116,9 +128,10 @@ def parse_flock(args: list[str]) -> FlockRequest:
     long = {"nonblock": "n", "exclusive": "x", "wait=": "w", "timeout=": "w", "conflict-exit-code=": "E"}
     options, words = parse_options(args, "+nxew:E:", long)
     timeout_us = 0 if "n" in options else parse_duration_us(options["w"]) if "w" in options else NEVER
-    if timeout_us is None or not re.fullmatch("[0-9]{1,3}", options.get("E", "1")):
+    status = options.get("E", "1")
+    if timeout_us is None or not re.fullmatch("[0-9]{1,3}", status) or int(status) > 255:
         raise NeedsRealShell
-    return FlockRequest(words, timeout_us, int(options.get("E", "1")))
+    return FlockRequest(words, timeout_us, int(status))
 
 
 def _flock(context: ShellContext, args: list[str], runner: Runner) -> int:

@@ -54,9 +54,8 @@ class LineBudget(Struct, eq=False):
     line_limit: bool = False  # This is set if the reason was that the call ran too many lines.
     slowdown_us: int = 0  # This is the part of a what-if slowdown that has not been applied yet.
     _deadline_us: int | None = None  # The call's deadline, unless the running coroutine does not have it.
-    _instruction_limit: int = (
-        0  # Once instructions are counted, Slurm next checks the deadline at this count.
-    )
+    # Once instructions are counted, Slurm next checks the deadline at this count.
+    _instruction_limit: int = 0
     _started_us: int = 0
     _skipped_us: int = 0
     _waits: int = 0

@@ -1,6 +1,7 @@
 -- A built-in replacement for lua-cjson 2.1. Returns a table of modules by name.
 local core = ...
 local common = core.import("stdlib/common")
+local tracked = core.import("prelude/tracked_tables")
 
 -- For each function that configures a module: the names of the settings that its arguments change.
 local SETTERS = {
@@ -77,6 +78,7 @@ local function encode(value, settings, depth)
   elseif depth > settings.encode_depth then
     raise("Cannot serialise, excessive nesting (" .. depth .. ")")
   end
+  value = tracked.contents(value) -- A hook's arguments keep their entries in a hidden table.
   local items, length = {}, list_length(value, settings)
   for index = 1, length do
     items[index] = encode(rawget(value, index), settings, depth + 1)

@@ -18,6 +18,7 @@ from workbench.host.stub_suggestions import HTTP_COMMAND
 from workbench.host.text import decode
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.streams import CommandInput, CommandOutput, DeviceStream, FileStream, Stream
+from workbench.sim import NEVER, SECOND
 from workbench.trace.events import Place, Printed
 from workbench.util.text import escape_invalid_utf8
 
@@ -107,10 +108,19 @@ class IoCalls:
         )
         return number
 
-    def http_request(self, method: bytes, url: bytes, body: bytes) -> bytes | tuple[None, bytes]:
+    def http_request(
+        self, method: bytes, url: bytes, body: bytes, timeout_s: float
+    ) -> bytes | tuple[None, bytes]:
         """Pass a request to the stubs as the command `socket.http METHOD URL`. Return its reply or error."""
         context, line = self._context, shlex.join([HTTP_COMMAND, c_string(method), c_string(url)])
-        result = context.shell.run(context.process, line, body, place=context.place())
+        run = partial(context.shell.run, context.process, line, body, place=context.place())
+        request = BackgroundProcess(context.sim, HTTP_COMMAND, run)
+        try:
+            result = request.wait(round(timeout_s * SECOND) if 0 <= timeout_s < NEVER / SECOND else NEVER)
+        finally:
+            request.kill()
+        if result is None:
+            return None, b"timeout"
         if result.status == 0:
             return result.stdout
         reason = b"" if result.status == NOT_FOUND else result.stderr.strip()

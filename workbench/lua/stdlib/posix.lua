@@ -158,9 +158,16 @@ function api.errno(...)
 end
 
 -- Like the `logger` tool, these succeed, and the message is discarded.
-for _, name in ipairs({ "openlog", "syslog", "closelog" }) do
-  api[name] = function() end
+function api.openlog(...)
+  core.check_string(1, "openlog", ...)
 end
+
+function api.syslog(...)
+  check_int(1, "syslog", ...)
+  core.check_string(2, "syslog", ...)
+end
+
+function api.closelog() end
 
 local LOG_LEVELS = "LOG_EMERG LOG_ALERT LOG_CRIT LOG_ERR LOG_WARNING LOG_NOTICE LOG_INFO LOG_DEBUG"
 local level = 0

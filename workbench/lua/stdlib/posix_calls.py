@@ -8,7 +8,7 @@ from workbench.host.errors import failure
 from workbench.host.fs.disk import TYPE_BITS, Inode, path_of
 from workbench.host.fs.modes import changed_mode, is_valid_mode
 from workbench.host.fs.permissions import EXECUTE, READ, WRITE
-from workbench.host.shell.expansion import expand_glob
+from workbench.host.shell.expansion import UNSUPPORTED_GLOB, expand_glob
 from workbench.host.shell.syntax import WordPart
 from workbench.host.strftime import strftime
 from workbench.host.stub_suggestions import report_not_modelled
@@ -104,6 +104,8 @@ class PosixCalls:
         return {"gr_name": name, "gr_gid": users.gids[name], "gr_mem": users.members(name)}
 
     def setenv(self, name: bytes, value: bytes | None) -> int:
+        if not name or b"=" in name:
+            raise failure("EINVAL")
         if value is None:
             self._context.process.env.pop(c_string(name), None)
         else:
@@ -114,6 +116,7 @@ class PosixCalls:
         parts, node = self._io.file_system().locate_existing(c_string(path), follow)
         users = self._context.machines.users
         mode = TYPE_BITS[node.kind] | node.mode
+        subfolders = sum(child.kind == "folder" for child in node.children.values())
         times = {"atime": node.modified, "mtime": node.modified, "ctime": node.changed}
         return {
             **times,
@@ -122,9 +125,7 @@ class PosixCalls:
             "uid": users.owner(node.owner).uid,
             "gid": users.gid_of(users.group_of(node.owner, node.group)),
             "size": node.size,
-            "nlink": 2 + sum(c.kind == "folder" for c in node.children.values())
-            if node.kind == "folder"
-            else 1,
+            "nlink": 2 + subfolders if node.kind == "folder" else 1,
             "ino": crc32(encode(path_of(parts))),
             "dev": 1,
             "rdev": 0,
@@ -147,6 +148,8 @@ class PosixCalls:
 
     def glob(self, pattern: bytes) -> list[str]:
         files = self._io.file_system()
+        if b"\\" in pattern or UNSUPPORTED_GLOB.search(c_string(pattern)):
+            self.unsupported(b"the pattern " + pattern + b" of posix.glob")
         paths = expand_glob(files, [WordPart(c_string(pattern), quoted=False)])
         files.stat(paths[0], follow=False)  # Without a match, this is the pattern itself.
         return paths

@@ -59,11 +59,12 @@ end
 local REDIRECTS = { [301] = true, [302] = true, [303] = true, [307] = true }
 local MAX_REDIRECTS = 5
 
-local function send(method, url, body, redirects_left)
+-- `client` is the module that the script called, which has the timeout.
+local function send(client, method, url, body, redirects_left)
   if type(url) ~= "string" or not string.find(url, "//[^/]") then
-    return nil, "invalid host '" .. (url and "" or "nil") .. "'"
+    return nil, "invalid host '" .. (string.find(tostring(url), "//") and "" or "nil") .. "'"
   end
-  local response, reason = python("io.http_request", method, url, body or "")
+  local response, reason = python("io.http_request", method, url, body or "", tonumber(client.TIMEOUT) or -1)
   if not response then
     return nil, reason
   end
@@ -75,18 +76,18 @@ local function send(method, url, body, redirects_left)
       common.unsupported("an HTTP redirect to a relative path")()
     end
     -- LuaSocket follows a redirect with GET, even after HEAD.
-    text, code, headers, status = send("GET", (server or "") .. location, body, redirects_left - 1)
+    text, code, headers, status = send(client, "GET", (server or "") .. location, body, redirects_left - 1)
     if headers then
       headers.location = headers.location or location
     end
     return text, code, headers, status
   end
-  return method == "HEAD" and "" or text, code, headers, status
+  return (method == "HEAD" or code == 204 or code == 304) and "" or text, code, headers, status
 end
 
-local function request(options, body)
+local function request(client, options, body)
   if type(options) ~= "table" then
-    return send(body and "POST" or "GET", options, body, MAX_REDIRECTS)
+    return send(client, body and "POST" or "GET", options, body, MAX_REDIRECTS)
   elseif options.host or options.path then
     common.unsupported("an HTTP request that gives `host` or `path` separately from `url`")()
   end
@@ -94,8 +95,9 @@ local function request(options, body)
   for chunk in options.source or ltn12.source.empty() do
     chunks[#chunks + 1] = chunk
   end
-  local redirects = options.redirect == false and 0 or MAX_REDIRECTS
-  local response, code, headers, status = send(options.method or "GET", options.url, table.concat(chunks), redirects)
+  local redirects = (options.redirect == false or options.source) and 0 or options.maxredirects or MAX_REDIRECTS
+  local method = options.method or "GET"
+  local response, code, headers, status = send(client, method, options.url, table.concat(chunks), redirects)
   if not response then
     return nil, code
   end
@@ -107,7 +109,15 @@ local function request(options, body)
   return 1, code, headers, status
 end
 
-socket.http, socket.dns = { request = request, TIMEOUT = 60 }, {}
+local function new_client()
+  local client = { TIMEOUT = 60, USERAGENT = socket._VERSION }
+  function client.request(options, body)
+    return request(client, options, body)
+  end
+  return client
+end
+
+socket.http, socket.dns = new_client(), {}
 
 function socket.dns.gethostname()
   return python("posix.identity").host
@@ -126,6 +136,6 @@ common.add_unsupported(ltn12.pump, "ltn12.pump", "all step")
 return {
   socket = socket,
   ["socket.http"] = socket.http,
-  ["ssl.https"] = { request = request, TIMEOUT = 60 },
+  ["ssl.https"] = new_client(),
   ltn12 = ltn12,
 }

@@ -32,12 +32,11 @@ class ResourcePrep(Struct, eq=False):
         if len(self.charge.layers) < _MANY_LAYERS:
             return self._entries()
         # Every node gets all layers, so building them for each call would take quadratic time.
-        entries = self._record.entries if self._record else {}
-        is_current = (entries.get("payload"), entries.get("async_running")) == (
-            self.payload,
-            self.async_running,
-        )
-        if self._record is None or not is_current:
+        if (
+            self._record is None
+            or self._record.entries["payload"] != self.payload
+            or self._record.entries["async_running"] != self.async_running
+        ):
             self._record = LargeRecord(self._entries(), lazy_field="layers")
         return self._record
 

@@ -24,7 +24,8 @@ class DescriptorLocks:
 
         Raises NeedsRealShell for an option that is not simulated.
         """
-        if path in self.held or {"-u", "--unlock"} & set(args):
+        # The path comes from the jail. With `..` in it, `Jail.is_unlocked` might look outside the jail.
+        if path in self.held or ".." in path.split("/") or {"-u", "--unlock"} & set(args):
             return None
         request, locks = parse_flock(list(args)), self._context.locks
         if len(request.operands) != 1:

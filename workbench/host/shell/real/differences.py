@@ -7,6 +7,7 @@ from workbench.host.jail.allowed_tools import tool_name
 from workbench.host.shell.command_search import commands_in
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.parser import parse
+from workbench.host.shell.real.shims import line_and_scripts
 from workbench.host.stub_suggestions import report_not_modelled
 
 _CLOCK = "does not use simulated time"
@@ -29,6 +30,7 @@ _DIFFERENCES = {
 }
 _PRESERVES_OWNER = re.compile(r"-[a-zA-Z]*[ap][a-zA-Z]*|--archive|--preserve.*")
 _BACKGROUND = re.compile(r"(?<![&<>|])&[ \t]*(?:$|\n|\)|\s(?:wait|done|sleep)\b)|\bsetsid (?:-f|--fork)")
+_COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _OWN_PROCESS = re.compile(r"\$[$!]|%|\s-l\b")
 _STUB_FIX = "Use simpler arguments, or add a stub for the command."
 
@@ -55,17 +57,24 @@ def _names_file_of_other_user(context: ShellContext, paths: Sequence[str]) -> bo
 
 
 def report_line_differences(context: ShellContext, line: str) -> None:
-    """Report the features of the shell itself that the jail does not simulate."""
+    """Report the features of the shell that the jail does not simulate, in a line and in its scripts."""
+    _report_shell_features(context, line, context.is_bash)
+    for script in line_and_scripts(context, line)[1:]:
+        code = _COMMENT_LINE.sub("", script)
+        _report_shell_features(context, code, context.is_bash or not script.startswith("#!/bin/sh"))
+
+
+def _report_shell_features(context: ShellContext, text: str, is_bash: bool) -> None:
     sim, place = context.sim, context.command.place
-    if parse(line, context.is_bash).has_background or _BACKGROUND.search(line):
+    if parse(text, is_bash).has_background or _BACKGROUND.search(text):
         message = (
             "Background commands are not fully simulated in a line that needs a real shell. "
             "Their waits happen one after another, and they are killed when the shell exits."
         )
         report_not_modelled(sim, message, "Start each with a separate call, such as `tool args &`.", place)
-    if re.search("/dev/(?:tcp|udp)/", line):
+    if re.search("/dev/(?:tcp|udp)/", text):
         message = "The simulated hosts have no network, so a connection through /dev/tcp or /dev/udp fails."
         report_not_modelled(sim, message, "Add a stub that matches the whole line.", place)
-    if any(name == "kill" and not _OWN_PROCESS.search(text) for name, text in commands_in(line)):
+    if any(name == "kill" and not _OWN_PROCESS.search(command) for name, command in commands_in(text)):
         message = "In a line that needs a real shell, `kill` sees only the processes of that line."
         report_not_modelled(sim, message, "Run `kill` with a separate call, and add a stub for it.", place)

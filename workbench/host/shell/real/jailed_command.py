@@ -94,9 +94,10 @@ class JailedCommand:
             jail.reply(pid, "input")
             return None
         known = {encode(f"{key}={value}") for key, value in self._context.env.items()}
-        env = [setting for setting in jail.environment(pid) if setting not in known]
-        added = tuple(sorted(setting for setting in env if not setting.startswith(_SET_BY_THE_SHELL)))
-        umask = jail.umask(pid)
+        env, umask = set(jail.environment(pid)), jail.umask(pid)
+        added = tuple(sorted(setting for setting in env - known if not setting.startswith(_SET_BY_THE_SHELL)))
+        # Without a umask, the process could not be read, so its environment only seems to be empty.
+        removed = () if umask is None else tuple(sorted(_names(known) - _names(env)))
         changed_umask = None if umask == self._context.files.umask else umask
         return ShellRequest(
             (encode(name), *arguments),
@@ -106,8 +107,13 @@ class JailedCommand:
             file_sync.pull(),
             changed_umask,
             lock_file=jail.read_call(pid, "lock") or b"",
+            unset=removed,
             unlocked=tuple(encode(path) for path in self._locks.held if jail.is_unlocked(path)),
         )
+
+
+def _names(settings: set[bytes]) -> set[bytes]:
+    return {setting.partition(b"=")[0] for setting in settings if not setting.startswith(_SET_BY_THE_SHELL)}
 
 
 def _raise_if_limit_was_hit(stderr: bytes, memory_mb: int) -> None:

@@ -127,6 +127,8 @@ def _handle_request(
     inner.files.cwd = inner.env["PWD"] = decode(request.cwd)
     if request.umask is not None:
         inner.files.umask = request.umask & 0o777
+    for name in request.unset:
+        inner.env.pop(decode(name), None)
     inner.env.update(decode(setting).partition("=")[::2] for setting in request.env)
     words = [decode(word) for word in request.words]
     try:

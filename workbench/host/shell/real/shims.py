@@ -43,7 +43,7 @@ class ShimLayout:
         self.reserved = {SUPPORT_FOLDER, "/proc", *DEVICES, *bubblewrap.libraries}
         self.files: dict[str, FileEffect] = {}
         self._context = context
-        texts = _line_and_scripts(context, line)
+        texts = line_and_scripts(context, line)
         self._text = "\n".join(texts)
         self._full_paths: set[str] = set()
         for path in bubblewrap.libraries:
@@ -108,7 +108,7 @@ class ShimLayout:
             self.files[path] = FileEffect(path, "link", encode(target), 0o777, "root", EPOCH)
 
 
-def _line_and_scripts(context: ShellContext, line: str) -> list[str]:
+def line_and_scripts(context: ShellContext, line: str) -> list[str]:
     """Return the line, and the text of every shell script on the host that it names, recursively."""
     scripts = {
         path.rpartition("/")[2]: node.content

@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from workbench.host.errors import is_failure
 from workbench.host.fs.disk import Inode, PathParts
-from workbench.host.fs.file_system import FileSystem
+from workbench.host.fs.file_system import FileSystem, last_name
 from workbench.host.fs.permissions import READ, WRITE
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.syntax import NeedsRealShell
@@ -91,7 +91,8 @@ def _transfer(context: ShellContext, tool: str, operands: list[str], move: Calla
     *sources, last = operands
     files, status = context.files, 0
     require_plain_paths(files, sources)
-    if any(re.match("/dev/(?!null$|shm/)|/proc/", path) for path in operands):
+    has_same_name_twice = len(set(map(last_name, sources))) < len(sources)
+    if has_same_name_twice or any(re.match("/dev/(?!null$|shm/)|/proc/", path) for path in operands):
         raise NeedsRealShell
     if len(sources) > 1 and _destination(files, "x", last) == last:
         reason = "Not a directory" if files.find(last) else "No such file or directory"
