@@ -86,6 +86,15 @@ def test_a_lua_stub_has_no_privileges_and_cannot_disturb_the_reply(slurm, tmp_pa
     assert int(outcome.stdout, 16) == 0
 
 
+def test_recording_does_not_follow_a_link_out_of_the_project(slurm, tmp_path):
+    files, outside = project("steps:\n  - run: sbatch -H job.sh\n"), tmp_path / "outside.yaml"
+    outside.write_text(scenario := files.pop(SCENARIO))
+    (write(tmp_path / "project", files) / SCENARIO).symlink_to(outside)
+    status, result = verify(tmp_path / "project", {}, "--record")
+    assert (status, outside.read_text()) == (2, scenario)
+    assert "outside the project" in result["error"]["message"]
+
+
 def test_an_edit_during_the_recording_is_kept(slurm, tmp_path, monkeypatch):
     folder, play = write(tmp_path, project("steps:\n  - run: sbatch -H job.sh\n")), RealSlurm.play
 

@@ -80,7 +80,7 @@ class Verifier(Struct, frozen=True):
         setup = open_path(result.path, slurm=self._release(), lua=self._lua() or own.lua)
         result.slurm, result.lua, result.notes = setup.slurm, setup.lua, list(self._version_notes(own, setup))
         if self.record:
-            self._check_recordable(own, setup)
+            self._check_recordable(project_folder(result.path), own, setup)
         plan = RunPlan(setup)
         played = self._steps_within_time_limit(plan)
         result.not_compared = sorted(self._not_compared(plan, len(played)), key=lambda part: part.line or 0)
@@ -122,10 +122,16 @@ class Verifier(Struct, frozen=True):
         if (lua := self.slurm.installation.lua) not in (None, setup.lua):
             yield f"The simulation runs Lua {setup.lua}, but the real Slurm has Lua {lua}."
 
-    def _check_recordable(self, own: Setup, setup: Setup) -> None:
+    def _check_recordable(self, folder: Path, own: Setup, setup: Setup) -> None:
         if setup.scenario in setup.generated_files:
             raise BadInput(
                 "There is no scenario file to record into.", fix="Write a scenario with `run` steps."
+            )
+        if not (folder / setup.scenario).resolve().is_relative_to(folder.resolve()):
+            raise BadInput(
+                "This scenario is a link to a file outside the project, so it is not changed.",
+                setup.scenario,
+                fix="Replace the link with a copy of the file.",
             )
         if own.slurm_chosen and own.slurm != setup.slurm:
             raise BadInput(
