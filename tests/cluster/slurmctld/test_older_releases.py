@@ -104,3 +104,10 @@ def test_tasks_per_gpu_from_a_script_need_a_task_count_only_in_the_oldest_releas
         "job_submit.lua": f"{REJECT_ALL} function slurm_job_submit(job) job.ntasks_per_tres = 2 return 0 end",
     }
     check(release, {"run": "sbatch --wrap true", "exit": status}, **files)
+
+
+@pytest.mark.parametrize(("release", "status"), [("24.05", 0), ("24.11", 1)])
+def test_the_memory_limit_of_an_exclusive_job_counts_the_first_or_the_largest_node(release, status):
+    nodes = "NodeName=n1 CPUs=4 RealMemory=9000\nNodeName=n2 CPUs=8 RealMemory=9000\nMaxMemPerNode=6000"
+    step = {"run": "sbatch --exclusive --mem-per-cpu=1000 --wrap true", "exit": status}
+    check(release, step, **{"slurm.conf": CONF.replace("NodeName=n[1-4] CPUs=4", nodes)})

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from workbench.cluster.model.node import NodeTable
 from workbench.cluster.model.request import JobRequest, ResourceRequirements
 from workbench.project.settings import PartitionConf, SlurmConf
+from workbench.slurm.releases import Behaviour
 
 
 def configured_number(key: str, conf: SlurmConf, partition: PartitionConf) -> int:
@@ -48,7 +49,7 @@ def apply_memory_limit(
     if needs.memory_per_node is None:
         if max_per_cpu:
             return _spread_over_more_cpus(needs, max_per_cpu)
-        memory = needs.memory_per_cpu * _cpus_on_each_node(needs, partition, nodes)
+        memory = needs.memory_per_cpu * _cpus_on_each_node(needs, conf, partition, nodes)
     else:
         memory = needs.memory_per_node or nodes.by_name[partition.nodes[0]].conf.memory_mb
     if max_per_node:
@@ -56,9 +57,14 @@ def apply_memory_limit(
     return _raise_cpus_per_node(needs, -(-memory // max_per_cpu))
 
 
-def _cpus_on_each_node(needs: ResourceRequirements, partition: PartitionConf, nodes: NodeTable) -> int:
+def _cpus_on_each_node(
+    needs: ResourceRequirements, conf: SlurmConf, partition: PartitionConf, nodes: NodeTable
+) -> int:
     if needs.exclusive:
-        return max(nodes.by_name[name].conf.cpus for name in partition.nodes)
+        members = [nodes.by_name[name] for name in partition.nodes]
+        if conf.release.has(Behaviour.EXCLUSIVE_MEMORY_USES_LARGEST_NODE):
+            return max(node.conf.cpus for node in members)
+        return min(members, key=lambda node: node.bit).conf.cpus
     tasks = max(needs.tasks_per_node or 1, -(-(needs.tasks or 0) // (needs.max_nodes or 1)))
     return max(tasks * needs.cpus_per_task, needs.cpus_per_node)
 

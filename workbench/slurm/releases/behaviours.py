@@ -390,6 +390,13 @@ class Behaviour(Enum):
         "Slurm rejects `--signal=R:...` if `PreemptMode` is off.",
         "Use `R:` only on a cluster that has preemption.",
     )
+    EXCLUSIVE_MEMORY_USES_LARGEST_NODE = BehaviourChange(
+        "24.11",
+        "To compare an exclusive job's memory per CPU with `MaxMemPerNode`, Slurm counts the CPUs of the "
+        "partition's first node.",
+        "For that comparison, Slurm counts the CPUs of the partition's largest node.",
+        "Give exclusive jobs their memory per node.",
+    )
     QOS_CAN_BE_A_LIST = BehaviourChange(
         "24.11",
         "A job can request only one QOS.",
