@@ -51,6 +51,15 @@ def test_check_redacts_secrets_in_the_reports(tmp_path):
         assert "swordfish42" not in report
 
 
+def test_a_scripts_text_cannot_become_a_command_in_the_log_of_github_actions(tmp_path):
+    folder = write(tmp_path / "slurm", project(**{PRERUN: r'error("x\n::warning::a ##[error]b")'}))
+    text = workbench("run", folder, GITHUB_ACTIONS="true").stdout
+    assert r"\x3a:warning::a \x23#[error]b" in text
+    assert not any(line.lstrip().startswith("::") or "##[" in line for line in text.splitlines())
+    data = workbench("run", folder, "--json").stdout
+    assert ("##[" in data, "##[error]b" in str(json.loads(data))) == (False, True)
+
+
 def test_the_report_cannot_overwrite_a_script(tmp_path):
     done = workbench("lint", ".", "--gitlab-code-quality", "hres.lua", cwd=write(tmp_path, MISSPELLED))
     assert (done.returncode, (tmp_path / "hres.lua").read_text()) == (2, MISSPELLED["hres.lua"])

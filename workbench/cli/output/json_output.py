@@ -9,8 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-# JSON allows these characters in a string, but a terminal would interpret them.
-_TERMINAL_CONTROLS = re.compile(rb"\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
+# JSON allows these characters in a string, but a terminal would interpret them. In a log of GitHub
+# Actions, `##[` starts a command.
+_TERMINAL_CONTROLS = re.compile(rb"#(?=#\[)|\x7f|\xc2[\x80-\x9f]|\xe2\x80[\xa8-\xae]|\xe2\x81[\xa6-\xa9]")
 _ITEMS_PER_WRITE = 1000
 
 

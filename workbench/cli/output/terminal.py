@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import sys
 from typing import TextIO
 
@@ -18,6 +19,8 @@ _FIXES = {
     errno.ENOSPC: "Free some disk space, or write to another disk.",
     errno.ENOENT: "Check the path.",
 }
+# GitHub Actions runs a log line as a command if it has `::` at its start, or `##[` anywhere.
+_WORKFLOW_COMMAND = re.compile(r"^(\s*):(?=:)|#(?=#\[)", re.MULTILINE)
 
 
 class Terminal:
@@ -30,7 +33,10 @@ class Terminal:
 
     def line(self, *parts: Part, indent: int = 0) -> None:
         """Write one line. Embedded line breaks are indented, so a script's text cannot imitate our output."""
-        self.stream.write("".join(self._styled(part, indent) for part in parts).rstrip(" ") + "\n")
+        text = "".join(self._styled(part, indent) for part in parts).rstrip(" ")
+        if os.environ.get("GITHUB_ACTIONS") == "true":
+            text = _WORKFLOW_COMMAND.sub(lambda found: f"{found[1] or ''}\\x{ord(found[0][-1]):02x}", text)
+        self.stream.write(text + "\n")
 
     def labelled(self, label: str, text: str, tone: Tone = "plain", indent: int = 4) -> None:
         width = max(10, len(label) + 1)
