@@ -24,6 +24,7 @@ def errors(trace):
             job_submit('local row = io.popen("scontrol show topology"):read("*l")\nprint(#row)'),
             "not-modelled",
         ),
+        (job_submit('local file = io.open("/proc/loadavg")\nprint(file:read())'), "not-modelled"),
         (job_submit(f"{READ}print(job.comment:upper())"), "lua-error"),
         (job_submit("local own\nprint(own.x)", top=READ), "lua-error"),
     ],

@@ -149,8 +149,7 @@ class CommandInvocation:
         """Fail because a feature is not simulated, and ignoring it would give a wrong result."""
         subject = f"{self.name} {feature[:80]}"
         message = f"`{subject}` is not simulated. The command fails, although Slurm may accept it."
-        severity: Severity = (
-            "warning" if self.cluster.sim.current.call else "note"
-        )  # A hook may depend on it.
+        # If a hook runs the command, the hook's result may depend on it.
+        severity: Severity = "warning" if self.cluster.sim.current.call else "note"
         self.report_problem(Problem(RuleId.NOT_MODELLED, message, severity=severity, subject=subject))
         self.fail(f"the workbench does not simulate `{feature}`")

@@ -12,6 +12,7 @@ from workbench.util.problems import Problem, RuleId
 # Lua names the variable or field that had the wrong value, as in "a nil value (local 'output')".
 _NAMED_VALUE = re.compile(r"(local|global|upvalue|field) '(\w+)'")
 _MISSING_FILE = re.compile(r"(/[^\s:]+): No such file or directory")
+_KERNEL_FILE = re.compile(r"""(^|["'])/(proc|sys)/""")
 _MISSING_FILE_FIX = (
     "Add the file to the project. If it is not under /etc/slurm, give its path under `machine.mounts` in a "
     "scenario."
@@ -62,14 +63,14 @@ class Gaps:
             targets = re.search(r"([\w\s,]*)=(?!=)", self._line(gap.file, gap.line))
             if targets and set(re.findall(r"\w+", targets[1])) & set(words) - {"local"}:
                 return gap
-        return self._missing_file(failure, name) if self._is_generated else None
+        return self._missing_file(failure, name)
 
     def _line(self, file: str | None, line: int | None) -> str:
         lines = self._source(file or "").splitlines()
         return lines[line - 1].decode(errors="replace") if line and line <= len(lines) else ""
 
     def _missing_file(self, failure: ev.LuaFailure, variable: str) -> Problem | None:
-        """A generated project lacks the site's files, so an error about one does not show a mistake."""
+        """A generated project lacks the site's files, and every project lacks most of /proc and /sys."""
         place = failure.place
         if place is None:
             return None
@@ -79,7 +80,7 @@ class Gaps:
             assignment = rf"\b{variable}\s*(?:,[\w\s,]*)?=(?!=)\s*(.*)"
             values = re.findall(assignment, b"\n".join(lines).decode(errors="replace"))
             path = re.match(r"((?:io\.open|loadfile)\s*\(.*\))", values[-1]) if values else None
-        if path is None:
+        if path is None or not (self._is_generated or _KERNEL_FILE.search(path[1])):
             return None
         message = f"It needs a file that the project does not have (`{path[1]}`)."
         return Problem(RuleId.NOT_MODELLED, message, place.file, place.line, _MISSING_FILE_FIX)

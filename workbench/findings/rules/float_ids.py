@@ -12,12 +12,11 @@ _PATH_FUNCTION = re.compile(
     r"|posix\.(\w+\.)*(access|chmod|chown|dir|files|glob|link|l?stat|mkdir|open|rmdir|unlink)"
 )
 _PATH_FIELDS = ("work_dir", "std_in", "std_out", "std_err", "chdir", "input", "output", "error")
-_LOGGER_COMMAND = re.compile(r"""["'\[](/\S*/)?logger """)  # A float in a log message does no harm.
 
 
 def _commands_and_paths(script: ScriptFacts) -> Iterator[tuple[SourceSite, AbstractValue, str]]:
     for call in script.calls:
-        if call.name in ("os.execute", "io.popen") and not _LOGGER_COMMAND.search(call.origin.text):
+        if call.name in ("os.execute", "io.popen"):
             yield from ((call.origin, arg, "command") for arg in call.args[:1])
         elif _PATH_FUNCTION.fullmatch(call.name):
             yield from ((call.origin, arg, "path") for arg in call.args if arg.type == "string")

@@ -16,6 +16,9 @@ from workbench.slurm.releases import availability
 from workbench.util.problems import Problem, RuleId
 from workbench.util.text import STRICT_CUTOFF, closest_match, join_truncated
 
+# One file can have the hooks of several plugins.
+_HOOK_PREFIXES = ("slurm_bb_", "slurm_cli_", "slurm_job_", "slurm_jobcomp_", "slurm_switch_")
+
 
 def _undefined_hooks(script: ScriptFacts) -> list[Hook]:
     return [hook for hook in script.declaration.hooks if hook.name not in script.globals]
@@ -26,9 +29,12 @@ def _misspellings(script: ScriptFacts) -> Iterator[tuple[str, Closure, str]]:
     hooks = [hook.name for hook in script.declaration.hooks]
     of_other_releases = script.declaration.release.missing_names("hook")
     prefix = tuple({hook.partition("_")[0] + "_" for hook in hooks})
+    of_other_plugins = tuple(other for other in _HOOK_PREFIXES if not hooks[0].startswith(other))
     undefined = [hook.name for hook in _undefined_hooks(script)]
     called = {access.key for access in script.accesses if access.written is None}
     for name, value in script.globals.items():
+        if name.startswith(of_other_plugins):
+            continue
         if value.function and name not in (*hooks, *of_other_releases, *called):
             suggestion = closest_match(name, undefined, STRICT_CUTOFF) or (
                 name.startswith(prefix) and closest_match(name, hooks, 0.7)
@@ -100,7 +106,7 @@ def parameter_mismatch(script: ScriptFacts, name: str, only_used: bool = False) 
 def _skips_named_arguments(script: ScriptFacts, body: Node | None, passed: list[str]) -> bool:
     """Return whether a hook that takes only `...` allows for the arguments that Slurm passes before those."""
     names, first = "|".join(passed[:-1]), len(passed)
-    skips = rf"\b({names})\b|select \( [^,]*\b{first}\b|\[ {first} \]|= {first} ,|table \. remove \("
+    skips = rf"\b({names})\b|select \( [^,]*\b{first}\b|\[ {first} \]|= {first} ,|table \. remove \(|_ , _ ,"
     tests_release = any(
         availability("slurm", name.removeprefix("slurm."))
         for name in script.tested_names

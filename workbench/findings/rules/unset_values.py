@@ -134,6 +134,10 @@ def _may_be_nil(script: ScriptFacts, call: LibraryCall, value: AbstractValue) ->
     tests, accesses = script.presence_tests[: call.tests_before], script.accesses[: call.accesses_before]
     paths = [test.value.path for test in tests if test.hook == call.hook]
     paths += [f"{fact.base.path}.{fact.key}" for fact in accesses if fact.written and fact.hook == call.hook]
+    paths += [
+        use.operand.path for use in script.operations if use.operator in ("==", "~=") and use.other.text
+    ]
+    paths += [arg.path for other in script.calls if other.name == "type" for arg in other.args]
     return canonical_path(value.path) not in map(canonical_path, paths)
 
 
@@ -142,8 +146,14 @@ def nil_in_list(script: ScriptFacts) -> Iterator[Problem]:
     reported = set()
     for call in script.calls:
         table = call.args[0].table if call.name == "ipairs" and call.args else None
-        items = table.constructor_items if table else []
-        optional = next((item for item in items[:-1] if _may_be_nil(script, call, item)), None)
+        if table is None:
+            continue
+        unchanged = (
+            item
+            for position, item in enumerate(table.constructor_items[:-1], 1)
+            if table.entry(float(position)).value is item
+        )
+        optional = next((item for item in unchanged if _may_be_nil(script, call, item)), None)
         if optional and call.site not in reported:
             reported.add(call.site)
             message = (

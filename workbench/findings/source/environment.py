@@ -33,7 +33,7 @@ def _key(value: AbstractValue) -> str | float | None:
 
 
 def _without_taint(value: AbstractValue | None) -> AbstractValue | None:
-    return value and replace(value, taints=frozenset())
+    return value and replace(value, taints=frozenset(), float_ids=frozenset())
 
 
 class StaticEnvironment:
@@ -111,7 +111,7 @@ class StaticEnvironment:
             return member_value(base, name)
         if base.library and isinstance(name, str):
             return self._global(name, node) if base is GLOBALS else self._library_member(base, name)
-        return AbstractValue(depends_on_job=base.depends_on_job or key.depends_on_job)
+        return AbstractValue(depends_on_job=base.depends_on_job or key.depends_on_job, examined=base.examined)
 
     def _library_member(self, base: AbstractValue, name: str) -> AbstractValue:
         path = f"{base.library}.{name}"
@@ -143,6 +143,9 @@ class StaticEnvironment:
             return
         self.script.accesses.append(TableAccess(self.site(node), self.hook, base, name, value))
         self.argument_writes += bool(base.field)
+        # In `job.name = site.clean(job.name)`, the result of an unknown function replaces the text.
+        replaced = frozenset(taint for taint in value.examined if taint.path == f"{base.path}.{name}")
+        self.mark_sanitized(AbstractValue(taints=replaced))
         if base is GLOBALS and isinstance(name, str):
             self._set_global(name, value, node)
         elif base is GLOBALS:
@@ -191,7 +194,9 @@ class StaticEnvironment:
     def record_decision(self, value: AbstractValue, node: Node, true_if_nil: bool = False) -> None:
         """Record that what the script does next depends on whether the value exists."""
         if value.field or value.taints:
-            self.script.presence_tests.append(PresenceTest(self.site(node), self.hook, value, true_if_nil))
+            under_flag = any(isinstance(result.constant, bool) for _, result in self.conditions)
+            test = PresenceTest(self.site(node), self.hook, value, true_if_nil, under_flag)
+            self.script.presence_tests.append(test)
         self.mark_sanitized(AbstractValue(taints=value.examined))
 
     def mark_sanitized(self, value: AbstractValue) -> None:

@@ -17,6 +17,7 @@ from workbench.findings.source.values import (
     Scope,
     computed_from,
     concatenation,
+    float_ids_in,
     literal,
     merge,
     number_of,
@@ -30,11 +31,14 @@ class ScriptTooComplex(Exception):
     """The script is too large for static analysis, or it cannot be parsed."""
 
 
-def _power_of_two(operator: str, left: AbstractValue, right: AbstractValue) -> float | None:
-    """Return the value of `2^N` or `1 << N`, which is how scripts write Slurm's unset values and flags."""
-    base, largest = (2, 64) if operator == "^" else (1, 62)  # A shift into the sign bit is negative.
-    exponent = number_of(right)
-    return 2.0**exponent if number_of(left) == base and exponent and 0 < exponent <= largest else None
+def _power(operator: str, left: AbstractValue, right: AbstractValue) -> float | None:
+    """Return the value of a constant such as `2^63`, `10^9` or `1 << 32`."""
+    base, exponent = number_of(left), number_of(right)
+    if not (base and exponent and 0 < base <= 1024 and 0 < exponent <= 64):
+        return None
+    if operator == "^":
+        return float(base**exponent)
+    return 2.0**exponent if base == 1 and exponent < 63 else None  # A shift into the sign bit is negative.
 
 
 class ExpressionEvaluator(ABC):
@@ -122,7 +126,10 @@ class ExpressionEvaluator(ABC):
     def _unary(self, node: Node) -> AbstractValue:
         operator, operand = node.children[0].type, syntax.child_field(node, "operand")
         if operator == "not":
-            return computed_from([self.condition(operand, negated=True)], "boolean")
+            tested = self.condition(operand, negated=True)
+            if isinstance(tested.constant, bool):
+                return literal(not tested.constant)
+            return computed_from([tested], "boolean")
         value = self.value(operand)
         self.environment.record_operation(operator, value, UNKNOWN, node)
         if operator == "-" and isinstance(value.constant, float):
@@ -144,7 +151,7 @@ class ExpressionEvaluator(ABC):
             return self._logical(operator, left, right, node)
         if operator == "*" and (factor := number_of(left)) and (other_factor := number_of(right)):
             return literal(factor * other_factor)
-        if operator in ("^", "<<") and (power := _power_of_two(operator, left, right)):
+        if operator in ("^", "<<") and (power := _power(operator, left, right)):
             return literal(power)
         self.environment.record_operation(operator, left, right, node)
         self.environment.record_operation(_MIRRORED.get(operator, operator), right, left, node)
@@ -168,7 +175,11 @@ class ExpressionEvaluator(ABC):
         if left.library and right.library:
             self.script.tested_names.add(right.library)  # For example, `table.unpack or unpack`.
             return left
+        if left.library == "math.tointeger":  # The right side is for Lua 5.1, which has no integers.
+            return left
         merged = merge(left, right)
+        if float_ids_in([left]) and float_ids_in([right]):
+            merged = replace(merged, float_ids=float_ids_in([left, right]))
         if left.field and not right.path:
             return replace(merged, path=left.path, field=left.field, has_default=right.type != "nil")
         # In `cache = cache or {}`, the left side is a global that is not defined yet.

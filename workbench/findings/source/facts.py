@@ -89,6 +89,7 @@ class PresenceTest(Fact, frozen=True):
 
     value: AbstractValue
     true_if_nil: bool  # The tested expression is `not x` or `x == nil`.
+    is_under_flag: bool  # An enclosing `if` tests a constant, so the hook may never get here.
 
 
 class HookReturn(Fact, frozen=True):

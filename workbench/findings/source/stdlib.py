@@ -27,7 +27,7 @@ _NON_VALIDATING = frozenset(
     ("slurm", "os", "io", "print", "error", "string", "table", "math", "pairs", "ipairs")
 ) | {"cjson", "json", "lyaml", "socket", "lfs"}
 # A function with such a name is assumed to raise an error for a text that it does not accept.
-_VALIDATOR_NAME = re.compile(r"check|valid|verif|assert|ensure|safe|allow", re.IGNORECASE)
+_VALIDATOR_NAME = re.compile(r"check(?!point)|valid|verif|assert|ensure|safe|allow", re.IGNORECASE)
 
 
 def call_results(
@@ -74,7 +74,8 @@ def call_results(
             return [_format_result(first, args[1:])]
         case "string.gsub":
             escaped = second.text is None or patterns.is_escaping_pattern(second.text)
-            return [computed_from(args, "string") if escaped else text_containing([first, third], "string")]
+            text = computed_from(args, "string") if escaped else text_containing([first, third], "string")
+            return [replace(text, float_ids=float_ids_in([third]))]
         case "string.match" | "string.gmatch" | "string.find":
             return _match_results(environment, name, first, second)
         case "os.execute":
@@ -82,7 +83,7 @@ def call_results(
         case _ if name in _TAINT_PRESERVING:
             return [text_containing([first], "string")]
         case _ if name.partition(".")[0] not in _NON_VALIDATING:
-            return [_unknown_function_result(environment, args, node)]
+            return [_unknown_function_result(environment, args, node)] * 2  # As in `ok, error`.
     return [computed_from(args)]
 
 
@@ -95,8 +96,9 @@ def _unknown_function_result(
     """
     examined = frozenset(taint for arg in args for taint in arg.taints if not taint.embedded)
     callee = syntax.child_field(node, "name")
-    if syntax.text(callee) in ("pcall", "xpcall"):
-        callee = syntax.named_children(syntax.child_field(node, "arguments"))[0]
+    written = syntax.named_children(syntax.child_field(node, "arguments"))
+    if written and syntax.text(callee) in ("pcall", "xpcall"):
+        callee = written[0]
     if _VALIDATOR_NAME.search(syntax.text(callee)):
         environment.mark_sanitized(text_containing(args))
     return replace(computed_from(args), examined=examined)
@@ -126,7 +128,7 @@ def _format_result(template: AbstractValue, args: list[AbstractValue]) -> Abstra
             return literal(template.text % texts)
     # %q produces a Lua string in double quotes, inside which a shell still expands $(...).
     as_text = [arg for letter, arg in zip(letters, args, strict=False) if letter in "sq"]
-    return concatenation([*as_text, computed_from(args)])
+    return concatenation([template, *as_text, computed_from(args)])
 
 
 def _match_results(

@@ -19,6 +19,7 @@ UNSET_VALUES = {
     "NO_VAL64": float(NO_VAL64),
 }
 _ID_NAME = re.compile(r"(^|_)(u|g|p|job|step)?id$")
+_LOGGER_COMMAND = re.compile(r"\s*(\S*/)?logger [^;&|`$]*")  # A float in a log message does no harm.
 
 
 class Taint(Struct, frozen=True, order=True):
@@ -150,9 +151,9 @@ def text_containing(values: Iterable[AbstractValue], kind: str = "") -> Abstract
 def concatenation(values: list[AbstractValue]) -> AbstractValue:
     text = text_containing(values)
     taints = frozenset(Taint(taint.path, taint.key, embedded=True) for taint in text.taints)
-    return AbstractValue(
-        "string", taints=taints, depends_on_job=text.depends_on_job, float_ids=float_ids_in(values)
-    )
+    is_log_command = values and _LOGGER_COMMAND.fullmatch(values[0].text or "")
+    float_ids = frozenset() if is_log_command else float_ids_in(values)
+    return AbstractValue("string", taints=taints, depends_on_job=text.depends_on_job, float_ids=float_ids)
 
 
 def computed_from(values: list[AbstractValue], kind: str = "") -> AbstractValue:

@@ -25,7 +25,11 @@ def _is_about_gpus(script: ScriptFacts, test: PresenceTest) -> bool:
     branches = syntax.branches(test.site.node)
     condition = syntax.code(statement.child_by_field_name("condition") or statement)
     body = syntax.code(branches.if_true) if branches else ""
-    if re.search("cpus.per.task", condition) or re.search("tres.per.task", body):
+    is_passed_on = branches and any(
+        call.site.is_inside(test.site.file, branches.if_true) and any(map(_tres_per_task_in, call.args))
+        for call in script.calls
+    )
+    if is_passed_on or re.search("cpus.per.task", condition) or re.search("tres.per.task", body):
         return False  # The script allows for CPUs, or the test only protects a use of the value.
     paths = (
         taint.path
@@ -44,6 +48,10 @@ def tres_per_task_taken_for_gpus(script: ScriptFacts) -> Iterator[Problem]:
         for call in script.calls
         if not _ONLY_COPIES_TEXT.fullmatch(call.name)
         for arg in call.args
+    ) or any(
+        _tres_per_task_in(use.operand) and use.other.text
+        for use in script.operations
+        if use.operator in ("==", "~=")
     )
     if reads_content or not script.declaration.release.has(_CHANGE):
         return

@@ -19,6 +19,7 @@ from workbench.plugins.common.request_rules import (
 )
 from workbench.plugins.job_submit.hooks import MODIFY, SUBMIT
 from workbench.plugins.job_submit.unset_field_rules import (
+    default_memory_replaces_memory_per_cpu,
     fields_missing_in_update,
     memory_per_cpu_taken_for_unset,
 )
@@ -190,6 +191,7 @@ RULES = RuleSet(
         tres_per_task_taken_for_gpus,
         fields_missing_in_update,
         memory_per_cpu_taken_for_unset,
+        default_memory_replaces_memory_per_cpu,
         leaking_locals,
         _map_used_as_list,
         _flag_used_as_boolean,

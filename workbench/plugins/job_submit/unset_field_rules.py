@@ -8,7 +8,7 @@ from tree_sitter import Node
 from workbench.findings.rules.unset_values import assigned_paths, threshold_branches
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Operation, PresenceTest, ScriptFacts
-from workbench.findings.source.values import number_of
+from workbench.findings.source.values import UNSET_VALUES, number_of
 from workbench.plugins.job_submit.hooks import MODIFY, SUBMIT
 from workbench.slurm.constants import MEM_PER_CPU
 from workbench.util.problems import Problem, RuleId
@@ -21,6 +21,7 @@ _NIL_IN_UPDATE = re.compile(
 _DOES_NOTHING = re.compile(r'(return( (nil|false|0|""|\{ \}|slurm \. SUCCESS))?( ;)?)?')
 _MEMORY = "job_desc.pn_min_memory"
 _LARGEST_REAL_MEMORY_MIB = 10_000_000
+_MEMORY_FIX = "Test both `min_mem_per_node` and `min_mem_per_cpu`. They are both nil if no memory was given."
 
 
 def _distinguishes_updates(test: PresenceTest) -> bool:
@@ -36,16 +37,23 @@ def _distinguishes_updates(test: PresenceTest) -> bool:
     )
 
 
+def _is_comparison(node: Node) -> bool:
+    return node.type == "binary_expression" and node.children[1].type in ("==", "~=")
+
+
+def _branch_for_nil(test: PresenceTest, branches: syntax.Branches) -> Node | None:
+    return branches.if_true if _is_comparison(test.site.node) and test.true_if_nil else branches.if_false
+
+
 def _acts_on_nil(test: PresenceTest) -> bool:
     """Return whether the script does something if the value is nil, other than to skip some code."""
     node = test.site.node
-    is_comparison = node.type == "binary_expression" and node.children[1].type in ("==", "~=")
     branches = syntax.branches(node)
     if branches is None:
         return test.true_if_nil or (
-            is_comparison and syntax.enclosing_statement(node).type != "function_call"
+            _is_comparison(node) and syntax.enclosing_statement(node).type != "function_call"
         )
-    branch = branches.if_true if is_comparison and test.true_if_nil else branches.if_false
+    branch = _branch_for_nil(test, branches)
     if branch and branch.type == "elseif_statement":
         return False  # It goes on to another test.
     return not _DOES_NOTHING.fullmatch(syntax.code(branch).removeprefix("else").strip())
@@ -57,7 +65,7 @@ def fields_missing_in_update(script: ScriptFacts) -> Iterator[Problem]:
     reported = set()
     for test in tests:
         place = (test.site.file, test.site.line)
-        if test.hook != MODIFY.name or test.value.has_default or place in reported:
+        if test.hook != MODIFY.name or test.value.has_default or test.is_under_flag or place in reported:
             continue
         # A function that both hooks use may correctly skip its checks in an update.
         if test.site in in_submission and (not _acts_on_nil(test) or _distinguishes_updates(test)):
@@ -69,8 +77,9 @@ def fields_missing_in_update(script: ScriptFacts) -> Iterator[Problem]:
             "that it changes. This test therefore gives the same result for every job."
         )
         in_record = any(field.name == name for field in script.hook(MODIFY.name).params[1].fields)
-        fix = f"Make this test only in {SUBMIT.name}" + f", or read `job_rec.{name}` in an update" * in_record
-        yield test.site.problem(RuleId.UNSET_MARKER, message, f"{fix}.")
+        alternative = f", or read `job_rec.{name}` in an update" if in_record else ""
+        fix = f"Make this test only in {SUBMIT.name}{alternative}."
+        yield test.site.problem(RuleId.UNSET_MARKER, message, fix)
 
 
 def _threshold(use: Operation) -> float | None:
@@ -86,6 +95,15 @@ def _rejects(script: ScriptFacts, file: str, branch: Node | None) -> bool:
     )
 
 
+def _excludes_unset(test: Operation, comparison: Operation) -> bool:
+    """Return whether a test for the unset value keeps that value away from a later comparison."""
+    if number_of(test.other) != UNSET_VALUES["NO_VAL64"] or test.operator not in ("==", "~="):
+        return False
+    statements = {syntax.enclosing_statement(use.site.node) for use in (test, comparison)}
+    is_earlier = test.site.node.start_byte < comparison.site.node.start_byte
+    return test.operator == "~=" if len(statements) == 1 else is_earlier
+
+
 def memory_per_cpu_taken_for_unset(script: ScriptFacts) -> Iterator[Problem]:
     """Find a threshold for `pn_min_memory` above which the script replaces the memory or rejects the job."""
     uses = [use for use in script.operations if use.operand.path == _MEMORY]
@@ -99,6 +117,8 @@ def memory_per_cpu_taken_for_unset(script: ScriptFacts) -> Iterator[Problem]:
     comparisons = [(use, _threshold(use)) for use in uses if use.operator in ("<", ">", "<=", ">=")]
     tests_flag = any(threshold == MEM_PER_CPU for _, threshold in comparisons)
     for use, threshold in comparisons:
+        if tests_flag and any(_excludes_unset(other, use) for other in uses):
+            continue  # The comparison is a deliberate test for `--mem-per-cpu`.
         branches = threshold_branches(use)
         if (
             not (branches and threshold)
@@ -123,5 +143,22 @@ def memory_per_cpu_taken_for_unset(script: ScriptFacts) -> Iterator[Problem]:
             f"With `--mem-per-cpu`, `{_MEMORY}` is the size plus `slurm.MEM_PER_CPU` (2^63), so this test "
             f"cannot tell it from a job that gives no memory. {outcome}"
         )
-        fix = "Test `min_mem_per_node` and `min_mem_per_cpu` instead. Both are nil if no memory was given."
-        yield use.site.problem(RuleId.UNSET_MARKER, message, fix)
+        yield use.site.problem(RuleId.UNSET_MARKER, message, _MEMORY_FIX)
+
+
+def default_memory_replaces_memory_per_cpu(script: ScriptFacts) -> Iterator[Problem]:
+    """Find a default for `min_mem_per_node` in a script that never looks at the memory per CPU."""
+    reads = {access.key for access in script.accesses if not access.written}
+    if reads & {"min_mem_per_cpu", "pn_min_memory", None}:  # None is a key that is not a constant.
+        return
+    tests = {test.site: test for test in script.presence_tests if test.hook == SUBMIT.name}
+    for site, test in tests.items():
+        branches = syntax.branches(site.node) if test.value.path == "job_desc.min_mem_per_node" else None
+        if branches and any(
+            "_mem" in path for path in assigned_paths(script, site.file, _branch_for_nil(test, branches))
+        ):
+            message = (
+                "With `--mem-per-cpu`, `job_desc.min_mem_per_node` is nil too, so this test cannot tell it "
+                "from a job that gives no memory. The script overwrites the memory that the user requested."
+            )
+            yield site.problem(RuleId.UNSET_MARKER, message, _MEMORY_FIX)
