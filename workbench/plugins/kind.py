@@ -1,5 +1,6 @@
 """The interface between a plugin kind and the rest of the workbench."""
 
+import shlex
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -31,6 +32,13 @@ def command_step(command: str, user: str = "", background: bool = False) -> str:
     return f"{{run: {yaml_quoted(command)}{options}, exit: any}}"
 
 
+def sbatch_step(conf: SlurmConf, arguments: str) -> str:
+    """Return a step that submits a job. If the site has no default partition, it uses the first one."""
+    if conf.partitions and not any(partition.default for partition in conf.partitions):
+        arguments = f"-p {shlex.quote(conf.partitions[0].name)} {arguments}"
+    return command_step(f"sbatch {arguments}")
+
+
 def first_job_id(conf: SlurmConf) -> int:
     return conf.number("FirstJobId", 1)
 
@@ -48,6 +56,8 @@ class PluginKind(Struct, frozen=True):
     # Given a project's own configuration and files, generates steps that call the hooks of its script.
     default_steps: Callable[[SlurmConf, Mapping[str, bytes]], list[str]]
     enabled_by: str  # A sentence that says how to make Slurm load the script.
+    # Generates files that `default_steps` uses if they have been added to the project.
+    files_for_steps: Callable[[SlurmConf, Mapping[str, bytes]], dict[str, bytes]] | None = None
 
     @property
     def template(self) -> Path:

@@ -12,16 +12,23 @@ from workbench.util.text import decode_text_file
 class _Language(NamedTuple):
     name: str
     tag: re.Pattern[str]  # The start of a tag.
+    statement: re.Pattern[str]  # The start of a tag that can omit or repeat lines.
     render_with: str
 
 
-_JINJA = _Language("a Jinja", re.compile(r"\{[{%]|\{#(?=\s|.*#\})"), "Ansible's `template` module")
+_JINJA = _Language(
+    "a Jinja",
+    re.compile(r"\{[{%]|\{#(?=\s|.*#\})"),
+    re.compile(r"\{%[-+\s]*(if|for|include)\b"),
+    "Ansible's `template` module",
+)
+_EMBEDDED_STATEMENT = re.compile(r"<%[-\s]*(if|unless|case|for|[^=#%]*\.each)\b")
 _LANGUAGES = {
     ".j2": _JINJA,
     ".jinja": _JINJA,
     ".jinja2": _JINJA,
-    ".erb": _Language("an ERB", re.compile("<%"), "`erb`"),
-    ".epp": _Language("an EPP", re.compile("<%"), "`puppet epp render`"),
+    ".erb": _Language("an ERB", re.compile("<%"), _EMBEDDED_STATEMENT, "`erb`"),
+    ".epp": _Language("an EPP", re.compile("<%"), _EMBEDDED_STATEMENT, "`puppet epp render`"),
 }
 # A file with one of these suffixes is installed without the suffix.
 TEMPLATE_SUFFIXES = (".in", ".example", *_LANGUAGES)
@@ -40,20 +47,21 @@ def file_or_template(name: str, files: Container[str]) -> str | None:
 class _Tag(NamedTuple):
     language: _Language
     line: int
-    is_in_string: bool
+    is_in_code: bool  # Otherwise it is in a string or a comment.
 
 
 def _tags(file: str, source: bytes) -> Iterator[_Tag]:
-    """Yield the template tags of a Lua script, except for those in comments."""
+    """Yield the template tags of a Lua script, except for those that only change a comment."""
     language = _LANGUAGES.get(f".{file.rpartition('.')[2]}")
     if language is None:
         return
     text = decode_text_file(source)
     line, counted_to = 1, 0
     for found in re.finditer(f"{STRING_OR_COMMENT.pattern}|(?P<tag>{language.tag.pattern})", text, re.DOTALL):
-        if not found[0].startswith("--") and (found["tag"] or language.tag.search(found[0])):
+        relevant = language.statement if found[0].startswith("--") else language.tag
+        if found["tag"] or relevant.search(found[0]):
             line, counted_to = line + text.count("\n", counted_to, found.start()), found.start()
-            yield _Tag(language, line, is_in_string=not found["tag"])
+            yield _Tag(language, line, is_in_code=bool(found["tag"]))
 
 
 def _render_fix(language: _Language) -> str:
@@ -62,19 +70,19 @@ def _render_fix(language: _Language) -> str:
 
 def check_is_rendered(file: str, source: bytes) -> None:
     """Raise BadInput if a script has a tag in its code. Lua would read `{{ x }}` as a nested table."""
-    if tag := next((tag for tag in _tags(file, source) if not tag.is_in_string), None):
+    if tag := next((tag for tag in _tags(file, source) if tag.is_in_code), None):
         message = f"This script is {tag.language.name} template, so it needs to be rendered first."
         raise BadInput(message, file, tag.line, _render_fix(tag.language))
 
 
-def tags_in_strings(file: str, source: bytes) -> list[Problem]:
-    """Return a warning for a script that can run as it is, but has template tags in its strings."""
+def unrendered_tags(file: str, source: bytes) -> list[Problem]:
+    """Return a warning for a script that can run as it is, but has tags in its strings or comments."""
     tags = list(_tags(file, source))
     if not tags:
         return []
     language, line, _ = tags[0]
     message = (
-        f"This script is {language.name} template that has not been rendered. Its strings still contain the "
-        "tags, so results that depend on them are wrong."
+        f"This script is {language.name} template that has not been rendered. It runs with its tags in "
+        "place, so results that depend on them are wrong."
     )
     return [Problem(RuleId.NOT_MODELLED, message, file, line, _render_fix(language), "warning")]

@@ -94,6 +94,7 @@ class Hook(Struct, frozen=True, omit_defaults=True):
     evidence: Evidence = "unknown"
     client_side: bool = False  # It runs in the user's command, such as sbatch, and not in a daemon.
     periodic: bool = False  # A background thread of slurmctld calls it at intervals.
+    never_called: bool = False  # Slurm requires the script to define it, but does not call it.
 
 
 class PluginDeclaration(Struct, frozen=True, omit_defaults=True, cache_hash=True):

@@ -34,6 +34,7 @@ class Setup(Struct, frozen=True, omit_defaults=True):
     slurm_chosen: bool = False  # The user, the scenario or the project selected the release.
     # A scenario with only `always` rules gets steps for every hook. In older traces it got only simple jobs.
     steps_for_all_hooks: bool = False
+    replaced_conf: str = ""  # The project's incomplete slurm.conf, if a generated one is used instead.
 
     @property
     def release(self) -> Release:

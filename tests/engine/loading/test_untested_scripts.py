@@ -1,20 +1,22 @@
 """A run that did not test a script says so, and a project's generated steps reach its hooks."""
 
 import shutil
+import textwrap
 
 import pytest
 
 from tests.cli.support import workbench, write
-from tests.plugins.common.sample_site import NODES, job_submit
+from tests.plugins.common.sample_site import NODES, cli_filter, job_submit
 from tests.support import events_of
 from workbench.engine.loading.loader import lint_path, open_path
 from workbench.engine.simulation import simulate
 from workbench.plugins import KINDS
+from workbench.plugins.hres import KIND as HRES
 from workbench.trace.events import CallStarted
 from workbench.util.problems import BadInput
 
 CONF = f"JobSubmitPlugins=lua\n{NODES}"
-SCRIPT = job_submit()[1]
+SCRIPT, CLI_FILTER = job_submit()[1], cli_filter()[1]
 
 
 def run(path):
@@ -44,7 +46,7 @@ def test_a_second_script_is_reported_unless_the_first_one_loads_it(tmp_path):
         tmp_path,
         {
             "slurm.conf": CONF,
-            "job_submit.lua": SCRIPT,
+            "job_submit.lua": f"-- We require the same in cli_filter.\n{SCRIPT}",
             "cli_filter.lua": "function slurm_cli_pre_submit() end",
         },
     )
@@ -67,14 +69,68 @@ def test_a_folder_reaches_the_hooks_that_a_standalone_script_reaches(tmp_path, k
     folder = shutil.copytree(
         kind.template, tmp_path / "site", ignore=shutil.ignore_patterns("*.scenario.yaml")
     )
-    expected = hooks_called(run(folder / kind.declaration.script)) - {"hres_controller_job_revoke"}
-    assert hooks_called(run(folder)) >= expected
+    conf = folder / "slurm.conf"
+    conf.write_text(conf.read_text().replace("Default=YES", ""))  # Many sites have no default partition.
+    trace = run(folder)
+    assert hooks_called(trace) >= hooks_called(run(folder / kind.declaration.script))
+    assert trace.findings == []
+
+
+def test_the_revoke_hook_is_listed_if_no_resource_can_be_appended(tmp_path):
+    ignore = shutil.ignore_patterns("*.scenario.yaml")
+    folder = shutil.copytree(HRES.template, tmp_path / "site", ignore=ignore)
+    resources = folder / "resources.yaml"
+    resources.write_text(textwrap.indent(resources.read_text(), "  "))
+    (note,) = run(folder).findings
+    assert "did not reach hres_controller_job_revoke." in note.message
+
+
+@pytest.mark.parametrize("line", ["JobSubmitPlugins={{ plugins }}", "Include /etc/site/plugins.conf"])
+def test_a_generated_cluster_in_place_of_an_incomplete_configuration_is_reported(tmp_path, line):
+    trace = run(write(tmp_path, {"slurm.conf.j2": f"{line}\n{NODES}", "job_submit.lua": SCRIPT}))
+    assert "slurm_job_submit" in hooks_called(trace)
+    assert summary(trace.findings) == [("script-not-called", "warning", "slurm.conf.j2")]
+    assert lint_path(tmp_path) == {"job_submit.lua": []}
+
+
+def test_a_folder_without_a_script_is_reported(tmp_path):
+    trace = run(write(tmp_path, {"slurm.conf": NODES}))
+    assert summary(trace.findings) == [("script-not-called", "warning", None)]
+
+
+def test_an_example_of_an_unused_plugin_is_not_reported(tmp_path):
+    write(tmp_path, {"slurm.conf": CONF, "job_submit.lua": SCRIPT, "cli_filter.lua.example": CLI_FILTER})
+    assert run(tmp_path).findings == []
+
+
+def test_without_a_configuration_only_a_run_reports_the_second_script(tmp_path):
+    write(tmp_path, {"job_submit.lua": SCRIPT, "cli_filter.lua": CLI_FILTER})
+    (finding,) = run(tmp_path).findings
+    assert "runs only one script" in finding.message
+    assert lint_path(tmp_path) == {"job_submit.lua": [], "cli_filter.lua": []}
+
+
+def test_a_condition_in_a_comment_of_a_template_is_reported(tmp_path):
+    write(tmp_path, {"job_submit.lua.j2": f"-- {{% if gpus %}}\n{SCRIPT}\n-- {{% endif %}}"})
+    assert summary(run(tmp_path).findings) == [("not-modelled", "warning", "job_submit.lua.j2")]
 
 
 def test_the_update_follows_first_job_id_and_a_policy_that_only_lets_root_in(tmp_path):
     script = job_submit("if uid ~= 0 then return slurm.ERROR end")[1]
     write(tmp_path, {"slurm.conf": f"FirstJobId=500\n{CONF}", "job_submit.lua": script})
     assert "slurm_job_modify" in hooks_called(run(tmp_path))
+
+
+def test_a_policy_that_requires_an_account_gets_an_update(tmp_path):
+    script = job_submit("if not job.account then return slurm.ERROR end")[1]
+    write(tmp_path, {"slurm.conf": CONF, "job_submit.lua": script})
+    assert "slurm_job_modify" in hooks_called(run(tmp_path))
+
+
+def test_a_script_can_have_the_hooks_of_two_plugins(tmp_path):
+    write(tmp_path, {"job_submit.lua": f"{SCRIPT}\n{CLI_FILTER}"})
+    trace = run(tmp_path / "job_submit.lua")
+    assert (hooks_called(trace), trace.findings) == ({"slurm_job_submit", "slurm_job_modify"}, [])
 
 
 def test_hooks_that_generated_steps_miss_are_listed(tmp_path):

@@ -3,7 +3,14 @@
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
-from workbench.engine.loading.plan import configured_scripts, default_scenario, read_conf
+from msgspec import structs
+
+from workbench.engine.loading.plan import (
+    configured_scripts,
+    default_scenario,
+    files_for_default_steps,
+    read_conf,
+)
 from workbench.engine.loading.probe import probe_script
 from workbench.engine.loading.script_dependencies import referenced_files
 from workbench.findings.lua_versions import syntax_slip_fix
@@ -13,7 +20,7 @@ from workbench.plugins.kind import DEFAULT_SCENARIO, PluginKind
 from workbench.project.scenario.file_names import is_scenario_file
 from workbench.project.script_paths import SCRIPT_SUFFIXES
 from workbench.project.settings import CONFIG_FILES, PROJECT_ROOT
-from workbench.project.templates import check_is_rendered
+from workbench.project.templates import check_is_rendered, file_or_template
 from workbench.trace.model import LuaVersion, Setup
 from workbench.util.problems import BadInput
 
@@ -42,15 +49,20 @@ def setup_for_folder(folder: Path, files: dict[str, bytes], links: dict[str, str
     # A placeholder or a missing include may be what enables the script.
     may_enable_script = not configured or (conf and conf.is_incomplete and not configured_scripts(files))
     if may_enable_script and (script := find_plugin_script(files)):
-        return setup_for_script(script, files, links, lua, [name for name in files if name.endswith(".lua")])
+        modules = [name for name in files if name.endswith(".lua")]
+        setup = setup_for_script(script, files, links, lua, modules)
+        return structs.replace(setup, replaced_conf=file_or_template("slurm.conf", files) or "")
     if not configured:
         nested = next(filter(is_scenario_file, files), None)
         fix = "Create a project with `slurm-workbench new KIND DIR`."
         if nested:
             fix = f"Specify one of the projects in it, such as {folder / nested}."
         raise BadInput("This folder has no scenario, slurm.conf or plugin script.", str(folder), fix=fix)
-    files = files | {DEFAULT_SCENARIO: default_scenario(files).encode()}
-    return Setup(folder.name, files, DEFAULT_SCENARIO, links=links, generated_files=(DEFAULT_SCENARIO,))
+    generated = files_for_default_steps(files)
+    generated[DEFAULT_SCENARIO] = default_scenario(files | generated).encode()
+    return Setup(
+        folder.name, files | generated, DEFAULT_SCENARIO, links=links, generated_files=tuple(generated)
+    )
 
 
 def find_plugin_script(files: Mapping[str, bytes]) -> str | None:
@@ -70,7 +82,9 @@ def detect_kind(script: str, files: dict[str, bytes], links: dict[str, str], lua
         return match_kind(kind.declaration, script, files[script], defined)
 
     loaded = probe_script(Setup(script, files, "", lua=lua, links=links), script, max(KINDS, key=match))
-    best = max(KINDS, key=lambda kind: match(kind, loaded.hooks))
+    # If the script has hooks of several kinds, its name says which plugin loads it.
+    matches = [(kind, match(kind, loaded.hooks)) for kind in KINDS]
+    best, _ = max(matches, key=lambda pair: (pair[1].has_usual_name and pair[1].hooks_defined > 0, pair[1]))
     if any(match(best, loaded.hooks)):
         return best
     if failure := loaded.failure:

@@ -28,12 +28,12 @@ from workbench.project.script_paths import (
     project_file_at,
 )
 from workbench.project.settings import CONFIG_FILES
-from workbench.project.templates import TEMPLATE_SUFFIXES, check_is_rendered, installed_name, tags_in_strings
+from workbench.project.templates import TEMPLATE_SUFFIXES, check_is_rendered, installed_name, unrendered_tags
 from workbench.slurm.releases import DEFAULT_RELEASE, parse_release
 from workbench.trace.file import is_trace
 from workbench.trace.model import LuaVersion, Setup
 from workbench.util.input_limits import MAX_FOLDER_DEPTH
-from workbench.util.problems import BadInput, Problem
+from workbench.util.problems import BadInput, Problem, RuleId
 from workbench.util.text import suggest_choice
 
 _DEFAULT_LUA: LuaVersion = "5.4"
@@ -124,11 +124,13 @@ def lint_path(
         release = parse_release(slurm or project.slurm or DEFAULT_RELEASE.name)
         check_is_rendered(name, files[name])
         scripts = [(detect_kind(name, files, links, version), name)]
-        project_problems = tags_in_strings(name, files[name])
+        project_problems = unrendered_tags(name, files[name])
     else:
         setup = open_path(path, lua=lua, slurm=slurm)
         files, version, release = setup.files, setup.lua, setup.release
         scripts, project_problems = scripts_to_lint(setup), RunPlan(setup).script_problems
+        if "slurm.conf" in setup.generated_files:  # Then the site's configuration may enable every script.
+            project_problems = [item for item in project_problems if item.rule != RuleId.SCRIPT_NOT_CALLED]
     for kind, file in scripts:
         check_is_rendered(file, files[file])
         kind.declaration.check_exists_in(release, file)

@@ -10,7 +10,7 @@ from msgspec import structs
 
 from workbench import __version__
 from workbench.engine.loading.accounting import InitialAccounting
-from workbench.engine.loading.unused_scripts import scripts_not_enabled
+from workbench.engine.loading.unused_scripts import unused_script_problems
 from workbench.findings import Analyser
 from workbench.host.users import UserDatabase
 from workbench.lua.compilation.compiler import lua_release
@@ -21,7 +21,7 @@ from workbench.project.conf.slurm_conf import read_slurm_conf
 from workbench.project.scenario import scenario as steps
 from workbench.project.script_paths import project_file_at
 from workbench.project.settings import PROJECT_ROOT, ConfigRejected, SlurmConf
-from workbench.project.templates import tags_in_strings
+from workbench.project.templates import unrendered_tags
 from workbench.slurm.releases import UnknownRelease, parse_release
 from workbench.trace.model import Setup, Trace, TraceHeader
 from workbench.util.input_limits import MAX_DAYS
@@ -74,10 +74,10 @@ class RunPlan:
     def script_problems(self) -> list[Problem]:
         """The findings about scripts that are not enabled, or that are not completely rendered."""
         files = self.setup.files
-        problems = [problem for file in self.script_files for problem in tags_in_strings(file, files[file])]
-        return problems + (
-            scripts_not_enabled(files, self.kinds, self.script_files) if read_conf(files) else []
-        )
+        problems = [problem for file in self.script_files for problem in unrendered_tags(file, files[file])]
+        if read_conf(files):
+            problems += unused_script_problems(self.setup, self.kinds, self.script_files)
+        return problems
 
     def header(self, settled: bool) -> TraceHeader:
         declarations = tuple(kind.declaration.for_release(self.setup.release) for kind in self.kinds)
@@ -160,6 +160,16 @@ def _configured_scripts(items: _Files) -> list[tuple[PluginKind, str]]:
             found = [(kind, normpath(path)) for kind in KINDS for path in kind.scripts(conf, files)]
             return [(kind, path.removeprefix(f"{PROJECT_ROOT}/")) for kind, path in found]
     return [(kind, kind.declaration.script) for kind in KINDS if kind.declaration.script in files]
+
+
+def files_for_default_steps(files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Return the generated files that let the steps of `default_scenario` reach more hooks."""
+    conf, used = read_conf(files), [kind for kind, _ in configured_scripts(files)]
+    generated: dict[str, bytes] = {}
+    for kind in KINDS:
+        if conf and kind in used and kind.files_for_steps:
+            generated |= kind.files_for_steps(conf, files)
+    return {} if generated.keys() & files.keys() else generated
 
 
 def default_scenario(files: Mapping[str, bytes]) -> str:

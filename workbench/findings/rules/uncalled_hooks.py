@@ -44,7 +44,8 @@ class UncalledHooksRule(EventRule):
         elif setup.scenario in setup.generated_files:
             called = {call.hook.name for call in context.calls.values() if call.checked}
             for script in context.scripts.values():
-                missed = [hook for hook in script.hooks if hook not in called]
+                reachable = [name for name in script.hooks if not script.hook(name).never_called]
+                missed = [name for name in reachable if name not in called]
                 if missed and script.file not in setup.generated_files:
                     message = (
                         f"The generated steps did not reach {join_truncated(missed)}. "

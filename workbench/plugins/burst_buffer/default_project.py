@@ -11,6 +11,7 @@ from workbench.plugins.kind import (
     DEFAULT_SLURM_CONF,
     UNTIL_IDLE,
     command_step,
+    sbatch_step,
 )
 from workbench.project.settings import SlurmConf
 from workbench.project.templates import file_or_template
@@ -44,7 +45,7 @@ def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
     directive = directive if directive.isidentifier() else "BB_LUA"
     request = shlex.quote(f"#{directive}{_pool_request(source)}")
     return [
-        command_step(f"sbatch -t 1 --bb={request} --wrap 'sleep 5'"),
+        sbatch_step(conf, f"-t 1 --bb={request} --wrap 'sleep 5'"),
         "sleep: 4",
         command_step("scontrol show bbstat"),
         UNTIL_IDLE,

@@ -69,6 +69,7 @@ def sample_submission_steps(conf: SlurmConf) -> list[str]:
         options.append(f"{request}--mem=1 ")
         if not gpu_nodes.isdisjoint(partition.nodes):
             options.append(f"{request}--gres=gpu:1 ")
+    options.append("-J test -A physics -q normal -t 1 -N 1 -n 1 --mem=1 ")  # For scripts that require these.
     job = first_job_id(conf)
     return [
         *(command_step(f"sbatch --hold {option}--wrap 'sleep 5'") for option in options),

@@ -1,4 +1,4 @@
-"""The generated cluster and scenario that call every hook of a standalone hres script."""
+"""The generated cluster, files and steps that call every hook of an hres script."""
 
 from collections.abc import Mapping
 
@@ -7,14 +7,16 @@ from workbench.plugins.kind import (
     DEFAULT_SCENARIO,
     DEFAULT_SLURM_CONF,
     UNTIL_IDLE,
-    command_step,
+    sbatch_step,
 )
 from workbench.project.conf.resources_yaml import read_resources
-from workbench.project.settings import PROJECT_ROOT, SlurmConf
+from workbench.project.settings import PROJECT_ROOT, ConfigRejected, SlurmConf
+from workbench.slurm import hostlist
 from workbench.util.text import yaml_quoted
 
 # Slurm calls revoke only when a later resource's prerun fails, so the scenario needs such a resource.
 BUILT_IN_SCRIPT = "workbench-busy-once.lua"
+_EXTENDED_RESOURCES = "workbench-resources.yaml"  # A site's resources.yaml, with that resource added.
 
 _RESOURCES = """\
 # Generated for a script that has no resources.yaml.
@@ -27,14 +29,16 @@ _RESOURCES = """\
       - {{name: path, value: {path}}}
   layers:
     - {{layer_name: all, nodes: ["n[1-2]"], count: 4}}
+"""
+_BUSY_RESOURCE = """\
 - resource: busy_once
   mode: MODE_1
   plugin:
     type: hres/lua
     config:
-      - {{name: path, value: {built_in}}}
+      - {{name: path, value: {path}}}
   layers:
-    - {{layer_name: all, nodes: ["n[1-2]"], count: 4}}
+    - {{layer_name: all, nodes: [{nodes}], count: 4}}
 """
 
 _BUSY_ONCE = f"""\
@@ -64,19 +68,43 @@ steps:
 """
 
 
+def _busy_resource(nodes: str) -> str:
+    return _BUSY_RESOURCE.format(path=f"{PROJECT_ROOT}/{BUILT_IN_SCRIPT}", nodes=yaml_quoted(nodes))
+
+
 def default_project(script: str, source: bytes) -> dict[str, str]:
     path = yaml_quoted(f"{PROJECT_ROOT}/{script}")
     return {
         "slurm.conf": f"{DEFAULT_SLURM_CONF}PrologEpilogTimeout=60\n",
-        "resources.yaml": _RESOURCES.format(path=path, built_in=f"{PROJECT_ROOT}/{BUILT_IN_SCRIPT}"),
+        "resources.yaml": _RESOURCES.format(path=path) + _busy_resource("n[1-2]"),
         "job.sh": "#!/bin/sh\nsrun sleep 5\n",
         BUILT_IN_SCRIPT: _BUSY_ONCE,
         DEFAULT_SCENARIO: _SCENARIO,
     }
 
 
+def files_for_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Return the files that add a failing resource to a site's own, or none if it cannot be appended."""
+    resource = _busy_resource(hostlist.compress(node.name for node in conf.nodes))
+    extended = files.get("resources.yaml", b"") + f"\n# Added by the workbench.\n{resource}".encode()
+    try:
+        before, after = read_resources(files, conf), read_resources({"resources.yaml": extended}, conf)
+    except ConfigRejected:
+        return {}
+    if not before or len(after) != len(before) + 1:
+        return {}
+    return {_EXTENDED_RESOURCES: extended, BUILT_IN_SCRIPT: _BUSY_ONCE.encode()}
+
+
 def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
-    """Run a job for each resource that has a script, and then restart slurmctld."""
+    """Run a job for each resource that has a script, restart slurmctld, and make it revoke a prerun."""
     names = [resource.name for resource in read_resources(files, conf) if resource.plugin]
-    jobs = (command_step(f"sbatch --resources={name}:1 --wrap 'srun sleep 5'") for name in names)
-    return [*jobs, UNTIL_IDLE, "restart: slurmctld"]
+    jobs = (sbatch_step(conf, f"--resources={name}:1 --wrap 'srun sleep 5'") for name in names)
+    steps = [*jobs, UNTIL_IDLE]
+    if _EXTENDED_RESOURCES not in files:
+        return [*steps, "restart: slurmctld"]
+    steps.append(f"copy: {{from: {_EXTENDED_RESOURCES}, to: resources.yaml}}")
+    for name in names:  # After each restart, the prerun of the added resource fails once.
+        job = sbatch_step(conf, f"--resources={name}:1,busy_once:1 --wrap 'sleep 1'")
+        steps += ["restart: slurmctld", job, UNTIL_IDLE]
+    return steps

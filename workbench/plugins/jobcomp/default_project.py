@@ -6,7 +6,7 @@ from workbench.plugins.kind import (
     DEFAULT_SCENARIO,
     DEFAULT_SLURM_CONF,
     UNTIL_IDLE,
-    command_step,
+    sbatch_step,
 )
 from workbench.project.settings import SlurmConf
 
@@ -33,4 +33,4 @@ def default_project(script: str, source: bytes) -> dict[str, str]:
 
 def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
     commands = ("sleep 5", "exit 3", "sleep 600")  # The last one reaches its time limit.
-    return [*(command_step(f"sbatch -t 1 --wrap '{command}'") for command in commands), UNTIL_IDLE]
+    return [*(sbatch_step(conf, f"-t 1 --wrap '{command}'") for command in commands), UNTIL_IDLE]

@@ -8,6 +8,7 @@ from workbench.plugins.kind import (
     UNTIL_IDLE,
     command_step,
     first_job_id,
+    sbatch_step,
 )
 from workbench.project.settings import SlurmConf
 
@@ -35,7 +36,7 @@ def default_project(script: str, source: bytes) -> dict[str, str]:
 
 def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
     return [
-        command_step("sbatch -t 1 --wrap 'srun sleep 5'"),
+        sbatch_step(conf, "-t 1 --wrap 'srun sleep 5'"),
         "sleep: 5",
         command_step("scontrol listpids"),
         command_step("scontrol pidinfo 1003"),

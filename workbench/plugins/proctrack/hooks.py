@@ -80,6 +80,7 @@ FIND = _hook(
     "proctrack_g_find",
     (_PID,),
     "The script must define it, but current Slurm never calls it.",
+    never_called=True,
     results=("id",),
 )
 HAS_PID = _hook(

@@ -6,7 +6,7 @@ from workbench.plugins.kind import (
     DEFAULT_SCENARIO,
     DEFAULT_SLURM_CONF,
     UNTIL_IDLE,
-    command_step,
+    sbatch_step,
 )
 from workbench.project.settings import SlurmConf
 
@@ -27,4 +27,4 @@ def default_project(script: str, source: bytes) -> dict[str, str]:
 
 
 def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
-    return [command_step("sbatch -t 1 --network=default --wrap 'srun sleep 5'"), UNTIL_IDLE]
+    return [sbatch_step(conf, "-t 1 --network=default --wrap 'srun sleep 5'"), UNTIL_IDLE]

@@ -8,6 +8,7 @@ from workbench.plugins.kind import (
     UNTIL_IDLE,
     command_step,
     first_job_id,
+    sbatch_step,
 )
 from workbench.project.settings import SlurmConf
 
@@ -32,12 +33,11 @@ def default_project(script: str, source: bytes) -> dict[str, str]:
 
 
 def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
-    node = next(
-        (part.nodes[0] for part in conf.partitions if part.default and part.nodes), conf.nodes[0].name
-    )
+    partitions = sorted(conf.partitions, key=lambda partition: not partition.default)
+    node = next((partition.nodes[0] for partition in partitions if partition.nodes), conf.nodes[0].name)
     memory_mb = min(1000, next(other.memory_mb for other in conf.nodes if other.name == node))
     return [
-        command_step(f"sbatch -t 1 -w {node} --mem={memory_mb} --wrap 'srun --cpu-bind=verbose sleep 5'"),
+        sbatch_step(conf, f"-t 1 -w {node} --mem={memory_mb} --wrap 'srun --cpu-bind=verbose sleep 5'"),
         "sleep: 5",
         command_step(f"pam_slurm_adopt {node}"),
         command_step(f"scontrol update JobId={first_job_id(conf)} MinMemoryNode={max(memory_mb // 2, 1)}"),
