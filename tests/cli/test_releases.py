@@ -74,7 +74,7 @@ def test_check_compares_releases(tmp_path):
         ("25.11", "26.05")
     }
     text = workbench("check", tmp_path, "--slurm", "25.11,26.05", "--out", tmp_path / "out").stdout
-    assert "Slurm 25.11  accepted at job_submit.lua" in text
+    assert "Slurm 25.11 accepted at job_submit.lua" in " ".join(text.split())
 
 
 def test_an_unknown_release_gets_the_list(tmp_path):
