@@ -117,7 +117,7 @@ def test_a_nil_that_ends_ipairs(code, expected):
         ("if not job.script then return slurm.SUCCESS end", False),
         ("if job.script == nil then return false end", False),
         (
-            'local function f() return not job.script end if not is_update then f() end',
+            "local function f() return not job.script end if not is_update then f() end",
             False,
         ),
         (f"if not is_update and job.script == nil then {REJECT} end", False),

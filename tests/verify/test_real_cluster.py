@@ -13,6 +13,7 @@ from tests.verify.projects import SCENARIO, project
 from workbench.engine.loading.loader import open_path
 from workbench.engine.loading.plan import RunPlan
 from workbench.engine.supervised.runner import SupervisedRunner
+from workbench.host.jail.kernel_keys import KEY_SYSTEM_CALLS
 from workbench.util.problems import BadInput
 from workbench.verify.players import RealSlurm
 from workbench.verify.real import launcher, namespaces
@@ -148,7 +149,7 @@ def test_a_script_cannot_reach_the_users_files_or_network(slurm, tmp_path):
 
 def test_the_cluster_does_not_share_the_users_keyring(slurm, tmp_path):
     namespaces.leave_session_keyring()  # The test process now has a session keyring, as a login does.
-    print_keyring = f"perl -e 'print syscall({namespaces._KEYCTL_NUMBERS[os.uname().machine]}, 0, -3, 0)'"
+    print_keyring = f"perl -e 'print syscall({KEY_SYSTEM_CALLS[os.uname().machine].keyctl}, 0, -3, 0)'"
     own = int(subprocess.check_output(print_keyring, shell=True))
     if own < 0:
         pytest.skip("This machine does not allow kernel keys.")

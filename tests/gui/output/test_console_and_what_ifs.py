@@ -175,9 +175,7 @@ def test_a_missing_stub_is_listed_before_the_failures_that_follow_from_it(open_w
 
 def test_a_pending_job_says_what_it_waits_for(user):
     user.press("F5")
-    assert any(
-        row.startswith("4 PENDING held until it is released JobHeldUser") for row in user.rows("jobs")
-    )
+    assert any(row.startswith("4 PENDING held until it is released JobHeldUser") for row in user.rows("jobs"))
 
 
 def test_a_timeout_says_why_the_call_ran_past_its_deadline(user):

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from msgspec import Struct
 
 from workbench.host.jail.allowed_tools import REAL_TOOLS, SLURM_PROGRAMS
+from workbench.host.jail.kernel_keys import KEY_SYSTEM_CALLS, seccomp_filter
 
 SUPPORT_FOLDER = "/.workbench"  # The folder in the jail that holds the real programs and the shims' files.
 NOBODY = 65534
@@ -40,11 +41,12 @@ class Bubblewrap(Struct, frozen=True):
     usage: str  # The output of --help, which shows the options that this version supports.
     tools: Mapping[str, str]  # The path of each real tool inside the jail.
     libraries: tuple[str, ...]
+    seccomp_filter: bytes
 
-    def command(self, size: int, info_fd: int) -> list[str]:
+    def command(self, size: int, info_fd: int, filter_fd: int) -> list[str]:
         """Return the command that starts an idle shell, whose root is an empty tmpfs of `size` bytes."""
         words = [self.executable, *_ISOLATION, "--hostname", "jail", "--info-fd", str(info_fd)]
-        words += ["--uid", "1000", "--gid", "1000"]
+        words += ["--uid", "1000", "--gid", "1000", "--seccomp", str(filter_fd)]
         if "--disable-userns" in self.usage:
             words.append("--disable-userns")
         if "--size" in self.usage:
@@ -77,6 +79,9 @@ def _hide_slurm_programs(folder: str) -> Iterator[str]:
 def find_bubblewrap() -> Bubblewrap:
     if sys.platform != "linux":
         raise JailUnavailable("The sandbox for real shells works only on Linux.")
+    machine = os.uname().machine
+    if machine not in KEY_SYSTEM_CALLS:
+        raise JailUnavailable(f"The sandbox for real shells does not support the processor type {machine}.")
     bubblewrap = shutil.which("bwrap")
     if bubblewrap is None:
         raise JailUnavailable("bubblewrap is not installed.")
@@ -88,7 +93,8 @@ def find_bubblewrap() -> Bubblewrap:
     if not tools.keys() >= {"sh", "cat", "mkfifo", "readlink"}:
         raise JailUnavailable("sh or coreutils is missing from /usr/bin and /bin.")
     usage = subprocess.run([bubblewrap, "--help"], capture_output=True, text=True, timeout=10).stdout
-    return Bubblewrap(bubblewrap, usage, tools, tuple(filter(os.path.exists, _LIBRARIES)))
+    libraries = tuple(filter(os.path.exists, _LIBRARIES))
+    return Bubblewrap(bubblewrap, usage, tools, libraries, seccomp_filter(KEY_SYSTEM_CALLS[machine]))
 
 
 @contextmanager

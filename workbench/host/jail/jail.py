@@ -58,13 +58,15 @@ class Jail:
         with ExitStack() as child_fds:
             with as_jail_owner():
                 (out, out_end), (err, err_end), (info, info_end) = (self._pipe(child_fds) for _ in range(3))
+            filter_fd = child_fds.enter_context(closing(os.memfd_create("seccomp")))
+            os.pwrite(filter_fd, self._bubblewrap.seccomp_filter, 0)
             is_root = os.geteuid() == 0
             self._process = subprocess.Popen(
-                self._bubblewrap.command(self._size, info_end),
+                self._bubblewrap.command(self._size, info_end, filter_fd),
                 stdin=subprocess.PIPE,
                 stdout=out_end,
                 stderr=err_end,
-                pass_fds=[info_end],
+                pass_fds=[info_end, filter_fd],
                 bufsize=0,
                 env={},
                 cwd="/",

@@ -16,6 +16,7 @@ from contextlib import suppress
 from fcntl import ioctl
 from glob import glob
 
+from workbench.host.jail.kernel_keys import KEY_SYSTEM_CALLS
 from workbench.verify.real.protocol import SYSTEM_FOLDER, FileEntry
 
 _CLONE_NEWUTS = 0x04000000
@@ -27,8 +28,6 @@ _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 24, 38
 # What the daemons need: CAP_CHOWN up to CAP_SETUID, CAP_NET_BIND_SERVICE and CAP_SYS_RESOURCE.
 _KEPT_CAPABILITIES = (*range(8), 10, 24)
 _SIOCSIFFLAGS, _SIOCSIFADDR, _IFF_UP = 0x8914, 0x8916, 1
-# The C library has no function for the system call keyctl, and its number depends on the processor.
-_KEYCTL_NUMBERS = {"x86_64": 250, "aarch64": 219, "riscv64": 219, "ppc64le": 271, "s390x": 280}
 _KEYCTL_JOIN_SESSION_KEYRING = 1
 
 _SYSTEM_PATHS = (
@@ -178,10 +177,10 @@ def start_loopback_network() -> None:
 def leave_session_keyring() -> None:
     """Give up the kernel keys of the user's login, such as Kerberos tickets. Namespaces do not hide them."""
     machine = os.uname().machine
-    if machine not in _KEYCTL_NUMBERS:
+    if machine not in KEY_SYSTEM_CALLS:
         raise OSError(errno.ENOTSUP, f"its processor type, {machine}, is not supported")
     try:
-        _call("syscall", _KEYCTL_NUMBERS[machine], _KEYCTL_JOIN_SESSION_KEYRING, None)
+        _call("syscall", KEY_SYSTEM_CALLS[machine].keyctl, _KEYCTL_JOIN_SESSION_KEYRING, None)
     except OSError as error:
         if error.errno not in (errno.ENOSYS, errno.EPERM):  # With these, no script can use keys either.
             raise
