@@ -51,7 +51,9 @@ class BypassCoverage(Struct):
     equivalents: int = 0
     skipped: int = 0  # The requests whose equivalents could not be tried.
     without_verdict: int = 0  # The attempts in which the script hung or killed its process.
-    updates_unchecked: bool = False
+    cannot_start: int = 0  # The rejected requests whose job could not start even without the script.
+    updates_unchecked: bool = False  # The project has no job_submit script.
+    accounting_unchecked: bool = False  # An update of the account or the QOS needs accounting records.
 
     def sentences(self) -> Iterator[str]:
         yield (
@@ -62,6 +64,17 @@ class BypassCoverage(Struct):
             yield (
                 f"It skipped {counted(self.skipped, 'request')}, such as a heterogeneous job or a request "
                 "that Slurm itself rejects."
+            )
+        if self.cannot_start:
+            yield (
+                f"{counted(self.cannot_start, 'rejected request')} could not start on this cluster even "
+                "without the script, which can hide a bypass. Test each rule with a job that fits the nodes "
+                "and the partition's limits."
+            )
+        if self.accounting_unchecked:
+            yield (
+                "It did not try to change the account or the QOS with `scontrol update`, because the project "
+                "has no accounting records. Add accounting.cfg, or give the user `accounts` in the scenario."
             )
         if self.without_verdict:
             yield f"The script hung or ended its process in {counted(self.without_verdict, 'attempt')}."

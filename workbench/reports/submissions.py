@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from posixpath import basename
 from typing import Literal, NamedTuple
 
 from workbench.reports import values
@@ -73,7 +74,7 @@ def requests(index: TraceIndex, upto: int) -> list[Submission]:
 
 def _is_submission(started: ev.CommandStarted) -> bool:
     return started.origin == "console" or (
-        started.origin == "scenario" and started.line.partition(" ")[0] in SUBMIT_COMMANDS
+        started.origin == "scenario" and basename(started.line.partition(" ")[0]) in SUBMIT_COMMANDS
     )
 
 

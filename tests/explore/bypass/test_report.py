@@ -23,6 +23,8 @@ from workbench.trace.file import read_trace
         "update-time",
         "update-capped-time",
         "update-to-a-list",
+        "update-forced-qos",
+        "full-path",
         "fair-gpus-accepted",
     ],
 )

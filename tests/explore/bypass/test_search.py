@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.explore.bypass.twins import SOUND, TWINS
+from tests.explore.bypass.twins import REJECT, SOUND, TWINS, Policy
 from tests.support import make_setup
 from workbench.engine.loading.plan import RunPlan
 from workbench.explore.bypass.search import BypassSearch
@@ -71,6 +71,27 @@ def test_the_scenario_selects_the_kinds():
     files = TWINS["partition-rejects"].files()
     files["policy.scenario.yaml"] += "explore: {equivalents: [partition-list]}\n"
     assert {bypass.kind for bypass in search(files)[0]} == {"partition-list"}
+
+
+def test_a_policy_that_requires_a_partition_is_sound_without_that_kind():
+    files = Policy("", "sbatch job.sh; sbatch -p main job.sh", f"if not job.partition {REJECT}", "").files()
+    files["policy.scenario.yaml"] += (
+        "explore: {equivalents: [partition-list, gpus, memory, counts, update]}\n"
+    )
+    assert_is_sound(files)
+
+
+@pytest.mark.parametrize(
+    ("policy", "note"),
+    [
+        (TWINS["update-qos"]._replace(accounting=""), "has no accounting records"),
+        (TWINS["memory-rejects"]._replace(requests="sbatch --mem=500G job.sh"), "could not start"),
+    ],
+)
+def test_a_rule_that_cannot_be_tested_is_mentioned(policy, note):
+    found, coverage = search(policy.files())
+    assert not found
+    assert note in list(coverage.sentences())[1]
 
 
 def test_what_was_not_tried_is_counted():

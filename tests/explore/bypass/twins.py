@@ -18,6 +18,15 @@ PartitionName=big Nodes=n[1-4]
 PartitionName=short Nodes=c1 MaxTime=30
 """
 CPU_DEFAULT = CLUSTER.replace("main Nodes=n[1-4]", "main Nodes=c1")
+ACCOUNTING = """
+Cluster - 'cluster':QOS='normal,high,low'
+Account - 'physics'
+Account - 'chem'
+Parent - 'physics'
+User - 'alice'
+Parent - 'chem'
+User - 'alice'
+"""
 
 _JOB_SUBMIT = """
 local function given(value) return value ~= slurm.NO_VAL and value ~= slurm.NO_VAL16 and value or nil end
@@ -74,6 +83,7 @@ class Policy(NamedTuple):
     modify: str | None = "do return slurm.ESLURM_ACCESS_DENIED end"  # None selects cli_filter.
     cluster: str = CLUSTER
     directives: str = ""
+    accounting: str = ""
 
     def files(self, fixed=False):
         if self.modify is None:
@@ -90,6 +100,7 @@ class Policy(NamedTuple):
             name: re.sub("«(.*?)¦(.*?)»", r"\2" if fixed else r"\1", script, flags=re.DOTALL),
             "job.sh": f"#!/bin/sh\n{self.directives}\nsleep 1\n",
             "policy.scenario.yaml": f"steps:\n{steps}",
+            **({"accounting.cfg": self.accounting} if self.accounting else {}),
         }
 
 
@@ -97,8 +108,8 @@ def _cli(kinds, requests, rule):
     return Policy(kinds, requests, rule, modify=None)
 
 
-def _update(requests, rule, modify):
-    return Policy("update", requests, rule, f"«¦{modify}»")
+def _update(requests, rule, modify, accounting=""):
+    return Policy("update", requests, rule, f"«¦{modify}»", accounting=accounting)
 
 
 _IN_MAIN = '«job.partition == "main"¦uses(job.partition, "main")»'
@@ -112,7 +123,7 @@ TWINS = {
     "partition-rejects": Policy(_BOTH, "sbatch -p main -t 90 job.sh", f"if {_IN_MAIN} and {_LONG} {REJECT}"),
     "partition-caps": Policy(_BOTH, "sbatch -p main -t 90 job.sh", f"if {_IN_MAIN} then {_CAP_TIME} end"),
     "naming-the-default": Policy(
-        _BOTH,
+        "default-partition",
         "sbatch -t 90 job.sh",
         f'if «not job.partition¦uses(job.partition, "main")» and {_LONG} {REJECT}',
     ),
@@ -145,6 +156,11 @@ TWINS = {
     "memory-caps": Policy(
         "memory", "sbatch -n2 --mem=12G job.sh", f"if {_MEMORY} > 8192 then job.min_mem_per_node = 8192 end"
     ),
+    "uneven-memory-rejects": Policy("memory", "sbatch -c3 --mem=10G job.sh", f"if {_MEMORY} > 8192 {REJECT}"),
+    "uneven-memory-caps": Policy(
+        "memory", "sbatch -c3 --mem=10G job.sh", f"if {_MEMORY} > 8192 then job.min_mem_per_node = 8192 end"
+    ),
+    "full-path": Policy("gpus", "/usr/bin/sbatch --gres=gpu:2 job.sh", f"if {_GPUS} > 1 {REJECT}"),
     "tasks-rejects": Policy(
         "counts", "sbatch -n4 job.sh", f"if «(given(job.num_tasks) or 1)¦tasks(job)» > 2 {REJECT}"
     ),
@@ -162,6 +178,12 @@ TWINS = {
     "update-capped-time": _update("sbatch -t 90 job.sh", _CAP_TIME, _CAP_TIME),
     "update-after-salloc": _update("salloc -t 90 true", f"if {_LONG} {REJECT}", f"if {_LONG} {REJECT}"),
     "update-partition": _update("sbatch -p big job.sh", *[f'if uses(job.partition, "big") {REJECT}'] * 2),
+    "update-after-srun": _update("srun -p big true", *[f'if uses(job.partition, "big") {REJECT}'] * 2),
+    "update-qos": _update("sbatch -q high job.sh", *[f'if job.qos == "high" {REJECT}'] * 2, ACCOUNTING),
+    "update-account": _update(
+        "sbatch -A chem job.sh", *[f'if job.account == "chem" {REJECT}'] * 2, ACCOUNTING
+    ),
+    "update-forced-qos": _update("sbatch job.sh", 'job.qos = "low"', f"if job.qos {REJECT}", ACCOUNTING),
     "update-licenses": _update("sbatch -L cad job.sh", *[f"if job.licenses {REJECT}"] * 2),
     "update-gpus": _update("sbatch --gres=gpu:2 job.sh", *[f"if gpus(job) > 1 {REJECT}"] * 2),
     "update-memory": _update("sbatch --mem=12G job.sh", *[f"if memory(job) > 8192 {REJECT}"] * 2),
@@ -249,6 +271,7 @@ SOUND = {
         f'job.partition = job.partition or "big"\nif uses(job.partition, "big") and {_LONG} {REJECT}',
     ),
     "a-default-time": Policy("", "sbatch job.sh", "job.time_limit = given(job.time_limit) or 10", modify=""),
+    "a-default-qos": Policy("", "sbatch job.sh", 'job.qos = job.qos or "low"', "", accounting=ACCOUNTING),
     "a-separate-rule-forbids-lists": Policy(
         "",
         "sbatch -p big job.sh; sbatch -p main job.sh",

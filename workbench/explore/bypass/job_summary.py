@@ -73,7 +73,8 @@ def summarise_job(controller: Controller, job: Job, preferred_partition: str) ->
         gpus,
         ",".join(sorted(gres.type for gres in gpu_requests)),
         options={
-            "time": "UNLIMITED" if job.time_limit == INFINITE else job.time_limit,
+            # `job.time_limit` would not do, because a job without a time limit gets one when it starts.
+            "time": "UNLIMITED" if request.time_limit == INFINITE else request.time_limit,
             "cpus-per-task": request.cpus_per_task or 1,
             "cpus-per-gpu": max((gres.cpus for gres in gpu_requests), default=0) or None,
             "account": request.account,

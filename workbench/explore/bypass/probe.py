@@ -1,18 +1,18 @@
 """Runs a few commands at one point of a scenario, and reports the verdict and the resulting job."""
 
-import shlex
 from collections.abc import Sequence
 from copy import copy
 
 from msgspec import Struct, structs
 
+from workbench.cluster.slurmctld.accounting.associations import accepts_accounting_updates
 from workbench.commands.invocation import CommandInvocation
 from workbench.engine.loading.plan import RunPlan
 from workbench.engine.options import RunOptions
 from workbench.engine.simulation import Simulation
 from workbench.engine.supervised.heartbeat import ENGINE_CPU_LIMIT_S, Heartbeat, RunReporter
 from workbench.explore.bypass.job_summary import JobSummary, summarise_job
-from workbench.explore.bypass.submit_command import SubmitCommand, parse_submit_command
+from workbench.explore.bypass.submit_command import SubmitCommand, parse_submit_command, split_command
 from workbench.host.process import Log, Process
 from workbench.plugins.cli_filter.plugin import CliFilterPlugin
 from workbench.plugins.job_submit import hooks
@@ -52,6 +52,7 @@ class Outcome(Struct, frozen=True):
     errors: str = ""  # What the commands wrote to standard error.
     forms: tuple[SubmitCommand, ...] = ()  # The result of `parse_submit_command` for the first command.
     by_operator: bool = False
+    has_accounting: bool = False  # Without accounting records, Slurm ignores an update of the account or QOS.
     partitions: tuple[str, ...] = ()  # All partitions of the cluster.
     default_partition: str = ""
 
@@ -64,7 +65,7 @@ def command_steps(lines: Sequence[str], user: str) -> list[ScenarioStep]:
     """Return the steps that run commands. They do not wait for a job to start or to end."""
     steps: list[ScenarioStep] = []
     for line in lines:
-        words = shlex.split(line)
+        words = split_command(line)
         waits = words[0] in _INTERACTIVE or "--wait" in words
         steps += [CommandStep(line, user, "any", background=waits), *[SleepStep(1)] * waits]
     return steps
@@ -186,7 +187,7 @@ class _CommandWatcher(RunReporter):
         controller, first = simulation.cluster.controller, self._started[min(self._started)]
         job = controller.jobs.get(self._job or self._updated_job or self._probe.job)
         user = simulation.operator.find_user(first.user)
-        program, *arguments = shlex.split(first.line)
+        program, *arguments = split_command(first.line)
         process = Process(
             CONTROLLER_HOST, user, Log(simulation.sim, CONTROLLER_HOST, program), cwd=PROJECT_ROOT
         )
@@ -211,6 +212,7 @@ class _CommandWatcher(RunReporter):
             errors="".join(ended.stderr for ended in self._ended.values()),
             forms=tuple(parse_submit_command(invocation, simulation.plan.setup.files)),
             by_operator=controller.is_operator(user),
+            has_accounting=accepts_accounting_updates(controller, user),
             partitions=tuple(controller.partitions),
             default_partition=next(
                 (name for name, item in reversed(controller.partitions.items()) if item.conf.default), ""

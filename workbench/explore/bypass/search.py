@@ -11,7 +11,7 @@ from workbench.engine.loading.plan import RunPlan
 from workbench.explore.bypass.job_summary import JobSummary
 from workbench.explore.bypass.probe import Outcome, Probe, ProbeRunner, Review
 from workbench.explore.bypass.spellings import Spelling, respell, spellings, update_spellings, updates
-from workbench.explore.bypass.submit_command import SubmitCommand
+from workbench.explore.bypass.submit_command import SubmitCommand, split_command
 from workbench.explore.pool import ExploreStopped
 from workbench.explore.result import BypassCoverage
 from workbench.plugins import cli_filter, job_submit
@@ -34,6 +34,7 @@ _FIELD_PATTERNS = {
     "exclusive": "shared",
     "hold": "priority",
 }
+_JOB_UPDATE = re.compile(r"(\S*/)?scontrol\s+update\s+(?i:job)")
 _PARTITION_KINDS = ("default-partition", "partition-list")
 
 
@@ -83,11 +84,13 @@ class BypassSearch:
             requests = sorted(self._requests(), key=lambda item: (item.outcome.accepted, not item.overridden))
             for request in requests:
                 self._coverage.requests += 1
+                if request.outcome.rejection and not request.wanted.usable_partitions:
+                    self._coverage.cannot_start += 1
                 yield from self._try_spellings(request)
                 yield from self._try_single_partitions(request)
                 yield from self._try_updates(request)
             for position, step in enumerate(self._plan.scenario.steps):
-                if isinstance(step, CommandStep) and re.match(r"scontrol\s+update\s+(?i:job)", step.run):
+                if isinstance(step, CommandStep) and _JOB_UPDATE.match(step.run):
                     yield from self._respell_rejected_update(position, step)
 
     def _run(
@@ -107,7 +110,7 @@ class BypassSearch:
         steps = [
             (position, step)
             for position, step in enumerate(self._plan.scenario.steps)
-            if isinstance(step, CommandStep) and shlex.split(step.run)[0] in SUBMIT_COMMANDS
+            if isinstance(step, CommandStep) and split_command(step.run)[0] in SUBMIT_COMMANDS
         ]
         self._coverage.skipped += len(steps[_MAX_REQUESTS:])
         seen = set()
@@ -144,6 +147,8 @@ class BypassSearch:
                 continue
             if spelling.kind in _PARTITION_KINDS and _script_chose_partition(request):
                 continue
+            if spelling.kind == "partition-list" and self._must_name_partition(request):
+                continue
             self._coverage.equivalents += 1
             line = spelling.command.line
             other = self._run_for(request, line)
@@ -151,6 +156,16 @@ class BypassSearch:
                 yield from self._check_job(request, spelling.kind, (line,), other)
             elif outcome.accepted:
                 yield from self._check_rejection(request, spelling, other)
+
+    def _must_name_partition(self, request: _Request) -> bool:
+        """Whether a request is rejected only because it names no partition.
+
+        That is one finding of the kind `default-partition`, and not another one for lists and for updates.
+        """
+        if not request.outcome.rejection or request.command.has_any("partition"):
+            return False
+        named = request.command.changed({"partition": request.outcome.default_partition})
+        return self._run_for(request, named.line).accepted
 
     def _try_single_partitions(self, request: _Request) -> Iterator[Bypass]:
         """Report a list of partitions that is rejected although each of its partitions is accepted."""
@@ -191,13 +206,19 @@ class BypassSearch:
         if job_submit.KIND not in self._plan.kinds:  # No change to a cli_filter script could prevent it.
             self._coverage.updates_unchecked = True
             return
-        for update in updates(request.command, wanted, outcome.partitions, self._plan.setup.release):
-            if update.setting == "partition" and _script_chose_partition(request):
+        release = self._plan.setup.release
+        for update in updates(request.command, wanted, request.overridden, outcome.partitions, release):
+            if update.setting == "partition" and (
+                _script_chose_partition(request) or self._must_name_partition(request)
+            ):
                 continue
             submitted = self._run_for(request, update.submission.line)
             if not (
                 submitted.accepted and submitted.job and update.setting in submitted.job.differences(wanted)
             ):
+                continue
+            if update.setting in ("account", "qos") and not outcome.has_accounting:
+                self._coverage.accounting_unchecked = True
                 continue
             self._coverage.equivalents += 1
             lines = (
@@ -248,6 +269,8 @@ class BypassSearch:
         assert job
         differences = job.differences(wanted)
         regained = request.overridden - differences
+        if kind == "memory" and (job.memory_mb or 0) > (wanted.memory_mb or 0):  # It was rounded up.
+            regained |= request.overridden & {"memory"}
         if not (rejection or regained) or not _can_start(job, wanted):
             return
         # An option that only replaces the script's default is no bypass, so `regained` is made explicit.

@@ -52,7 +52,7 @@ def spellings(
         "default-partition": _default_partition(command, job, default_partition),
         "partition-list": _partition_lists(job, partitions),
         "gpus": _gpu_options(command, job).values(),
-        "memory": _memory_options(job).values(),
+        "memory": _memory_options(job, round_up=True).values(),
         "counts": _count_options(command, job),
     }
     for kind, group in groups.items():
@@ -103,14 +103,17 @@ def _gpu_options(command: SubmitCommand, job: JobSummary) -> dict[str, OptionCha
     return {name: {**_without_gpus(command), **changes} for name, changes in found.items()}
 
 
-def _memory_options(job: JobSummary) -> dict[str, OptionChanges]:
-    """Return the changes that request the job's memory, for each option that can express the amount."""
+def _memory_options(job: JobSummary, round_up: bool = False) -> dict[str, OptionChanges]:
+    """Return the changes that request the job's memory, for each option that can express the amount.
+
+    With `round_up`, an amount that cannot be divided evenly among the CPUs or GPUs is raised until it can.
+    """
     gpus_per_node = 0 if job.gpus % job.nodes else job.gpus // job.nodes
     divisors = {"mem": 1, "mem-per-cpu": job.cpus_per_node, "mem-per-gpu": gpus_per_node}
     return {
-        name: {**dict.fromkeys(_MEMORY_OPTIONS), name: _size(job.memory_mb // divisor)}
+        name: {**dict.fromkeys(_MEMORY_OPTIONS), name: _size(-(-job.memory_mb // divisor))}
         for name, divisor in divisors.items()
-        if job.memory_mb and divisor and job.memory_mb % divisor == 0
+        if job.memory_mb and divisor and (round_up or job.memory_mb % divisor == 0)
     }
 
 
@@ -162,9 +165,12 @@ def _in_same_option(command: SubmitCommand, by_option: dict[str, OptionChanges])
 
 
 def updates(
-    command: SubmitCommand, job: JobSummary, partitions: Iterable[str], release: Release
+    command: SubmitCommand, job: JobSummary, overridden: set[str], partitions: Iterable[str], release: Release
 ) -> Iterator[Update]:
-    """Yield the ways to get `job` by submitting a held job that differs in one setting, and updating it."""
+    """Yield the ways to get `job` by submitting a held job that differs in one setting, and updating it.
+
+    `overridden` has the settings that the script changed, which the command need not have an option for.
+    """
 
     def each(setting: str, submissions: list[OptionChanges], values: dict[str, object]) -> Iterator[Update]:
         # The unchanged command is for a script that accepts the request and overrides the setting.
@@ -176,7 +182,7 @@ def updates(
     others: list[OptionChanges] = [{"partition": name} for name in _other_partitions(job, partitions)]
     yield from each("partition", others, {"Partition": ",".join(job.partitions)})
     for name, key in _UPDATE_KEYS.items():
-        if command.has_any(name) and job.options[name] is not None:
+        if (command.has_any(name) or name in overridden) and job.options[name] is not None:
             yield from each(name, [{name: 1 if name == "time" else None}], {key: job.options[name]})
     yield from each("memory", [{**dict.fromkeys(_MEMORY_OPTIONS), "mem": "100M"}], _memory_keys(job))
     no_gpus = {**_without_gpus(command), "mem-per-gpu": None, "cpus-per-gpu": None}

@@ -18,6 +18,12 @@ OptionChanges = Mapping[str, str | int | None]
 _SYNONYMS = {"tasks-per-node": "ntasks-per-node"}
 
 
+def split_command(line: str) -> list[str]:
+    """Split a command line into words. A program such as /usr/bin/sbatch is given without its folder."""
+    program, *arguments = shlex.split(line)
+    return [basename(program), *arguments]
+
+
 class SubmitCommand(Struct, frozen=True):
     """A command, with its options separated from the script or program and its arguments."""
 

@@ -49,8 +49,12 @@ def qos_name(controller: Controller, request: JobRequest, user: User) -> str | N
     return next((qos.name for qos in controller.accounting.find_qos(request.qos)), None)
 
 
-def _has_scenario_records(user: User) -> bool:
+def accepts_accounting_updates(controller: Controller, user: User) -> bool:
     """Without any accounting records, Slurm accepts a new account or QOS and then ignores it."""
+    return controller.accounting.is_active(controller.conf) or _has_scenario_records(user)
+
+
+def _has_scenario_records(user: User) -> bool:
     return bool(user.accounts or user.qos)
 
 
