@@ -2,6 +2,7 @@
 
 from workbench.cluster.model.job import Job, TresAmounts
 from workbench.cluster.model.node import Partition
+from workbench.cluster.model.request import JobRequest, ResourceRequirements
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.memory_limits import memory_is_given, requested_memory
 from workbench.slurm.job_flags import JobFlag
@@ -61,6 +62,11 @@ def total_memory(controller: Controller, partition: Partition | None, per_node: 
     return (per_node or next((node.conf.memory_mb for node in members), 0)) * nodes
 
 
+def gres_memory(request: JobRequest, needs: ResourceRequirements) -> int:
+    """Return the megabytes of a job whose memory depends on its number of GPUs, or 0 for any other job."""
+    return 0 if memory_is_given(request) else sum(gres.memory * gres.total for gres in needs.gres)
+
+
 def allocated_amounts(job: Job) -> TresAmounts | None:
     """Return the amounts in the job's `AllocTRES`."""
     return job.allocation.amounts if job.allocation else job.last_allocated
@@ -74,8 +80,8 @@ def requested_amounts(controller: Controller, job: Job) -> TresAmounts:
     # MaxMemPerCPU can give the job more CPUs and less memory for each, but the request counts here.
     cpus = needs.min_cpus if request.min_cpus is None else request.min_cpus
     partition = controller.partitions.get(job.partitions[0])
-    if (gres_memory := sum(gres.memory * gres.total for gres in needs.gres)) and not memory_is_given(request):
-        return TresAmounts(cpus, gres_memory, nodes)
+    if memory := gres_memory(request, needs):
+        return TresAmounts(cpus, memory, nodes)
     per_node, per_cpu = needs.memory_per_node, request.min_mem_per_cpu or needs.memory_per_cpu
     if partition and not memory_is_given(request):  # The default of the first partition counts.
         per_node, per_cpu = requested_memory(request, controller.conf, partition.conf)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.step import Step
-from workbench.cluster.slurmctld.accounting.tres import allocated_tres, requested_tres
+from workbench.cluster.slurmctld.accounting.tres import allocated_tres, requested_tres, share_tres
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.commands.output import record_values
 from workbench.project.accounting.database import NORMAL_QOS
@@ -39,7 +39,7 @@ WIDTHS = {name: int(width) for name, _, width in (item.partition("/") for item i
 
 
 class JobRow(Struct, frozen=True):
-    """The line of a job, of one task of an array, or of the array's tasks that have not started."""
+    """The line of a job, of a component or array task, or of an array's tasks that have not started."""
 
     controller: Controller
     job: Job
@@ -47,6 +47,9 @@ class JobRow(Struct, frozen=True):
     @property
     def id(self) -> str:
         job = self.job
+        # slurmdbd learns that a job is a component only when the job starts.
+        if job.het_job_id and job.allocation:
+            return f"{job.het_job_id}+{job.het_job_offset}"
         if job.array_tasks:
             return f"{job.array_job_id}_[{record_values.array_tasks(job)}]"
         return str(job.id) if job.array_task_id is None else f"{job.array_job_id}_{job.array_task_id}"
@@ -61,13 +64,13 @@ class JobRow(Struct, frozen=True):
     def requested(self) -> Counter[str]:
         job = self.job
         partition = self.controller.partitions.get(job.partitions[0])
-        return requested_tres(self.controller, job.requirements, job.licenses.demands, partition)
+        return requested_tres(self.controller, job.request, job.requirements, job.licenses.demands, partition)
 
     @property
     def allocated(self) -> Counter[str]:
         job = self.job
         shares = list(job.allocation.by_node.values()) if job.allocation else []
-        return allocated_tres(shares, job.licenses.demands if shares else ())
+        return allocated_tres(job, shares)
 
     @property
     def elapsed_s(self) -> int:
@@ -92,7 +95,7 @@ class JobRow(Struct, frozen=True):
         return text if "job_comment" in self.controller.conf.options("AccountingStoreFlags") else None
 
     def step_tres(self, step: Step) -> Counter[str]:
-        tres = allocated_tres([step.allocation.by_node[node] for node in step.tasks], ())
+        tres = share_tres([step.allocation.by_node[node] for node in step.tasks])
         if step.numbered and step.request.cpus_per_task:
             tres["cpu"] = step.task_count * step.request.cpus_per_task
         tres["billing"] = 0

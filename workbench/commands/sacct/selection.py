@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from workbench.cluster.model.job import Job
 from workbench.commands.invocation import CommandInvocation
+from workbench.commands.output.record_values import partition_of
 from workbench.commands.parsing.job_filter import job_predicates
 from workbench.commands.parsing.job_ids import JobSelector, parse_job_id, split_ids
 from workbench.slurm.constants import NO_VAL
@@ -16,7 +17,6 @@ _DAY_S = 86_400
 _SQUEUE_FLAGS = {
     "accounts": "account",
     "name": "name",
-    "partition": "partition",
     "qos": "qos",
     "nodelist": "nodelist",
 }
@@ -37,6 +37,8 @@ def select_jobs(
         command, {name: flags[own] for own, name in _SQUEUE_FLAGS.items() if own in flags}
     )
     uids = _selected_uids(command, flags)
+    # A pending job in several partitions is stored with the whole list, so no single name selects it.
+    partitions = split_commas(flags.get("partition"))
     states = [_parse_state(command, word) for word in split_commas(flags.get("state"))]
     start, end = _time_window(command, flags)
     jobs = [
@@ -44,6 +46,7 @@ def select_jobs(
         for job in command.controller.accounting.recorded_jobs.values()
         if (not selectors or any(selector.matches(job) for selector in selectors))
         and (not uids or job.user.uid in uids)
+        and (not partitions or partition_of(job) in partitions)
         and all(predicate(job) for predicate in predicates)
         and (
             any(_had_state(job, state, start, end) for state in states)

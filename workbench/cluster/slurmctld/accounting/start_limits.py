@@ -113,9 +113,11 @@ class _Check:
         if limits is None:
             return None
         if shares:
-            tres = allocated_tres(shares, job.licenses.demands)
+            tres = allocated_tres(job, shares)
         else:
-            tres = requested_tres(controller, job.requirements, job.licenses.demands, self._partition)
+            tres = requested_tres(
+                controller, job.request, job.requirements, job.licenses.demands, self._partition
+            )
         lowest = self.lowest_node_limit()
         if lowest and job.requirements.min_nodes > lowest.value:
             return Veto(Cause(f"the job would exceed {lowest}"), lowest.reason)
@@ -179,9 +181,11 @@ def _exceeds_tres(
     if limit.name not in _SHARED_TRES_LIMITS or not tres[limit.tres]:
         return exceeds_size(limit, tres)
     others = limits.jobs_sharing(limit, running_jobs(controller))
-    used = [share for other in others if other.allocation for share in other.allocation.by_node.values()]
+    used = [(other, list(other.allocation.by_node.values())) for other in others if other.allocation]
     if limit.tres == "node":  # A node counts once, even if several of the jobs use it.
-        nodes = {share.node.name for share in (*used, *shares)}
+        nodes = {share.node.name for _, group in (*used, (job, shares)) for share in group}
         return len(nodes) + (0 if shares else tres["node"]) > limit.value
-    licenses = [demand for other in others for demand in other.licenses.demands]
-    return allocated_tres(used, licenses)[limit.tres] + tres[limit.tres] > limit.value
+    return (
+        sum(allocated_tres(other, group)[limit.tres] for other, group in used) + tres[limit.tres]
+        > limit.value
+    )

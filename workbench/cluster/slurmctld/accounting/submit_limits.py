@@ -40,7 +40,7 @@ class _LimitCheck:
             return None
         qos = next(iter(controller.accounting.find_qos(request.qos)), None)
         partitions = list(filter(None, map(controller.partitions.get, split_commas(request.partition))))
-        tres = requested_tres(controller, needs, licenses.demands, next(iter(partitions), None))
+        tres = requested_tres(controller, request, needs, licenses.demands, next(iter(partitions), None))
         names = _ASSOCIATION_LIMITS_IN_UPDATE if self._is_update else _ASSOCIATION_LIMITS
         for partition in partitions:
             limits = JobLimits(controller, association, qos, partition)

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from workbench.cluster.model.job import NodeAllocation
+from workbench.cluster.model.job import Job, NodeAllocation
 from workbench.cluster.model.licenses import LicenseDemand
 from workbench.cluster.model.node import Partition
-from workbench.cluster.model.request import ResourceRequirements
+from workbench.cluster.model.request import JobRequest, ResourceRequirements
 from workbench.cluster.slurmctld.controller import Controller
+from workbench.cluster.slurmctld.job_counts import gres_memory, total_memory
+from workbench.cluster.slurmctld.memory_limits import configured_number, memory_is_given
 
 
 def is_counted(tres: str) -> bool:
@@ -17,6 +19,7 @@ def is_counted(tres: str) -> bool:
 
 def requested_tres(
     controller: Controller,
+    request: JobRequest,
     needs: ResourceRequirements,
     licenses: Iterable[LicenseDemand],
     partition: Partition | None,
@@ -24,21 +27,46 @@ def requested_tres(
     nodes, cpus = needs.min_nodes, needs.min_cpus
     if needs.memory_per_node is None:
         memory = needs.memory_per_cpu * cpus
-    else:  # A request for all memory counts the memory of the partition's first node.
-        members = controller.nodes.members(partition.mask) if partition else ()
-        memory = nodes * (needs.memory_per_node or next((node.conf.memory_mb for node in members), 0))
+    else:
+        memory = total_memory(controller, partition, needs.memory_per_node, nodes)
+    memory = (
+        gres_memory(request, needs) or _default_gpu_memory(controller, request, needs, partition) or memory
+    )
     counts = Counter(cpu=cpus, mem=memory, node=nodes, billing=cpus)
     for gres in needs.gres:  # A request for "gpu:a100" also counts as a request for "gpu".
         counts.update({f"gres/{name.lower()}": gres.total for name in (gres.name, gres.key)})
     return counts + _license_tres(licenses)
 
 
-def allocated_tres(shares: Sequence[NodeAllocation], licenses: Iterable[LicenseDemand]) -> Counter[str]:
+def _default_gpu_memory(
+    controller: Controller, request: JobRequest, needs: ResourceRequirements, partition: Partition | None
+) -> int:
+    """Return the megabytes that DefMemPerGPU gives a job, or 0 if that setting does not apply."""
+    if partition is None or memory_is_given(request):
+        return 0
+    gpus = sum(gres.total for gres in needs.gres if gres.name == "gpu")
+    return gpus * configured_number("DefMemPerGPU", controller.conf, partition.conf)
+
+
+def allocated_tres(job: Job, shares: Sequence[NodeAllocation]) -> Counter[str]:
+    """Count a job's shares of nodes and its licenses. An exclusive job has all GRES of its nodes."""
+    counts = share_tres(shares) + _license_tres(job.licenses.demands if shares else ())
+    if job.requirements.exclusive:
+        all_gres: Counter[str] = Counter()
+        for name, kind, count in (gres for share in shares for gres in share.node.conf.gres):
+            all_gres.update(
+                {f"gres/{key.lower()}": count for key in (name, f"{name}:{kind}" if kind else name)}
+            )
+        counts |= all_gres
+    return counts
+
+
+def share_tres(shares: Sequence[NodeAllocation]) -> Counter[str]:
     cpus = sum(share.cpus for share in shares)
     counts = Counter(cpu=cpus, mem=sum(share.memory_mb for share in shares), node=len(shares), billing=cpus)
     for share in shares:
         counts.update({f"gres/{name.lower()}": count for name, count in share.gres.items()})
-    return counts + _license_tres(licenses)
+    return counts
 
 
 def _license_tres(licenses: Iterable[LicenseDemand]) -> Counter[str]:
