@@ -97,7 +97,7 @@ class ProbeDriver:
         self.lua.idle_runtimes = idle_runtimes(version)
         if "timeout_seconds" in probe:  # An infinite loop then reaches its deadline sooner.
             self.lua.limits = replace(self.lua.limits, lines=20_000)
-        self.controller = controller = Controller(sim, shell)
+        self.controller = controller = Controller(sim, shell, model.cluster.controller.accounting)
         controller.on_death = self.on_death
         timeout = {"prologepilogtimeout": str(probe.get("timeout_seconds", 0))}
         controller.conf = replace(model.cluster.controller.conf, values=timeout)

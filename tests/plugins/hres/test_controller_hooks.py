@@ -255,6 +255,8 @@ def test_the_async_prerun(script, steps, options):
         until("PENDING", within=10),
         has("JobId=1 uses a down HRES layer, requeuing"),
         still("RUNNING", job=2),
+        until("PENDING", "JobHeldAdmin"),  # Suspending a job sets its priority to 0.
+        as_root("scontrol release 1"),
         until("PENDING", "HRESDisabled"),
         resources=resource(layers=HALVES, cycle=10),
     ),
