@@ -10,6 +10,7 @@ from workbench.reports.fix_comparison import compare_fix
 from workbench.trace.file import write_trace
 
 SUBMISSIONS = """\
+slurm: "26.11"
 steps:
   - {run: sbatch -J broken --wrap true, exit: any}
   - {run: sbatch -J fine --wrap true, exit: any}

@@ -2,7 +2,7 @@
 title: A job that is requeued while it is suspended stays held
 steps:
   - run: sbatch --parsable --wrap "sleep 100"
-  - until: {job: 1, state: RUNNING}
+  - until: {job: 1, state: RUNNING, within: 20}
   - sleep: 1
   - run: scontrol suspend 1
     user: root
