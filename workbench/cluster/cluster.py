@@ -89,7 +89,10 @@ class Cluster:
             return False
         if self.slurmds.runtime.busy or any(plugin.busy() for plugin in controller.plugins):
             return False
-        return not any(self._about_to_start(job) for job in controller.queue.jobs)
+        # The components of a heterogeneous job start only together.
+        return not any(
+            all(map(self._about_to_start, job.components or [job])) for job in controller.queue.jobs
+        )
 
     def _about_to_start(self, job: Job) -> bool:
         if job.priority == 0:

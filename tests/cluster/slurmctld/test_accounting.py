@@ -5,6 +5,7 @@ import pytest
 from tests.support import events_of, failures, log_of, make_setup, simulate_project
 from workbench.engine.loading.plan import RunPlan
 from workbench.engine.simulation import Simulation
+from workbench.sim import SECOND
 from workbench.trace.events import JobChanged, ProblemFound
 from workbench.util.problems import BadInput
 
@@ -82,6 +83,9 @@ def test_limits_apply_to_each_component_of_a_heterogeneous_job():
     trace = simulate_project(files | {"slurm.conf": files["slurm.conf"].replace("n1", "n[1-2]")})
     assert not failures(trace)
     assert any("each component" in note for note in notes(trace))
+    assert (
+        trace.events[-1].time_us < 600 * SECOND
+    )  # The cluster is idle, because neither component can start.
 
 
 def test_runs_of_one_plan_do_not_see_each_others_changes():
