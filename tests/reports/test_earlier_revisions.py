@@ -18,6 +18,14 @@ def failed_with_local(kind, text):
     return ev.CallEnded(1, "error", -1, failure=ev.LuaFailure("boom", frames=(frame,)))
 
 
+def shown(origin, line, output):
+    return [ev.CommandStarted(1, line, "head", "alice", origin), ev.CommandEnded(1, 0, output)]
+
+
+def changed(state, reason):
+    return ev.JobChanged(1, state, ev.Cause("why"), reason)
+
+
 def reviewed(got, left):
     return ev.RequestReviewed(1, None, True, (ev.FieldReview("min_cpus", "", got, left),))
 
@@ -34,6 +42,11 @@ def reviewed(got, left):
         ([reviewed("1", "4")], [reviewed("2", "4")], True),
         ([reviewed("1", "4")], [reviewed("1", "8")], False),
         ([reviewed("1", "4")], [reviewed("1", "1")], False),
+        (shown("console", "scontrol show job 1", "a"), shown("console", "scontrol show job 1", "b"), True),
+        (shown("script", "scontrol show job 1", "a"), shown("script", "scontrol show job 1", "b"), False),
+        (shown("console", "sbatch job.sh", "a"), shown("console", "sbatch job.sh", "b"), False),
+        ([changed("CANCELLED", "None")], [changed("CANCELLED", "Licenses")], True),
+        ([changed("PENDING", "None")], [changed("PENDING", "Licenses")], False),
         ([NOTE, NOTE, ended("a")], [ended("a"), NOTE], True),
         ([ev.StateClosed(1), ended("a")], [ended("a"), ev.StateClosed(1)], True),
         ([NOTE, ended("a")], [NOTE], False),

@@ -5,18 +5,27 @@ must not fail for that alone. If the script depends on a corrected value, then w
 returns differs, and the replay reports that.
 """
 
+import re
+
 from msgspec.structs import replace
 
+from workbench.slurm.states import JobState
 from workbench.trace import events as ev
 
 # These events record what the workbench noticed or how it manages memory, not what Slurm or the script did.
 _UNCOMPARED_EVENTS = (ev.ProblemFound, ev.Observed, ev.StateClosed)
+_LISTING = re.compile(r"scontrol (-\S+ )*show job")
 
 
 def comparable_events(events: list[ev.Event]) -> list[tuple[int, ev.Event]]:
     """Return the events to compare, each with its position in the trace."""
+    listings = {
+        event.command
+        for event in events
+        if isinstance(event, ev.CommandStarted) and event.origin != "script" and _LISTING.match(event.line)
+    }
     return [
-        (position, _without_inputs(event))
+        (position, _without_corrected_values(event, listings))
         for position, event in enumerate(events)
         if not isinstance(event, _UNCOMPARED_EVENTS)
     ]
@@ -30,8 +39,13 @@ def count_calls_with_other_arguments(recorded: list[ev.Event], replayed: list[ev
     return sum(old[call] != new[call] for call in old.keys() & new.keys())
 
 
-def _without_inputs(event: ev.Event) -> ev.Event:
+def _without_corrected_values(event: ev.Event, listings: set[int]) -> ev.Event:
+    """`listings` has the ids of the commands with which a user, and not a script, printed a job's record."""
     match event:
+        case ev.CommandEnded() if event.command in listings:
+            return replace(event, stdout="")
+        case ev.JobChanged(state=JobState.CANCELLED):
+            return replace(event, reason="", description="")
         case ev.CallStarted():
             return replace(event, stack=_without_table_contents(event.stack))
         case ev.CallEnded():
