@@ -8,25 +8,28 @@ from workbench.engine.scenario.history import RunHistory
 from workbench.worker.protocol import JobReference
 
 # Each pattern matches a part of a command line in which a number at the start of an item is a job id.
-_ID_LISTS = re.compile(
-    r"(?:\s-j\s*|\s--job(?:s|id)?[=\s]+|(?i:\sjob(?:id)?=)|\bafter[a-z]*:|\s-d\s*|(?i:dependency=))"
-    r"(?P<ids>\d[\d,:_.+\[\]-]*)"
-)
-_SCONTROL_OPERANDS = re.compile(
-    r"^scontrol\s+(?:-\S+\s+)*(?:u?hold|release|requeue(?:hold)?|suspend|resume|top|notify|show\s+job(?:id)?)"
-    r"\s+(?P<ids>\d\S*)",
-    re.IGNORECASE,
+_IDS = r"(?P<ids>\d[\d,:_.+\[\]-]*)"
+_ID_PATTERNS = (
+    re.compile(r"(?:\s--job(?:s|id)?[=\s]+|(?i:\sjob(?:id)?=)|\bafter[a-z]*:|(?i:dependency=))" + _IDS),
+    # A job's program can have the options -j and -d too, so these count only before any operand.
+    re.compile(r"^(?:squeue|sacct)(?:\s.*?)?\s-j\s*" + _IDS),
+    re.compile(r"^(?:sbatch|srun|salloc)(?:\s+-\S+(?:\s+[^-\s\"']\S*)?)*?\s+-d\s*" + _IDS),
+    re.compile(r"(?i)^scontrol\s+(?:-\S+\s+)*(?:notify|show\s+job(?:id)?)\s+(?P<ids>\d\S*)"),
+    re.compile(
+        r"(?i)^scontrol\s+(?:-\S+\s+)*(?:u?hold|release|requeue(?:hold)?|suspend|resume|top)"
+        r"(?P<ids>(?:\s+\d\S*)+)"
+    ),
 )
 # In the options of scancel that take a value, such as `-s 9`, a number is not a job.
 _SCANCEL_WORD = re.compile(
     r"\s(?:-[AMnpqRstuw]|--(?:account|name|jobname|partition|qos|signal|state|user))\s+\S+|\s(?P<ids>\d\S*)"
 )
-_ID = re.compile(r"\[[^\]]*\]|(?:^|(?<=[,:]))(?P<id>\d{1,10})")  # Brackets hold the indices of an array.
+_ID = re.compile(r"\[[^\]]*\]|(?:^|(?<=[,:\s]))(?P<id>\d{1,10})")  # Brackets hold the indices of an array.
 
 
 def _id_matches(line: str) -> list[tuple[int, int]]:
     """Return the start and end of each job id in a command line."""
-    patterns = [_SCANCEL_WORD] if line.startswith("scancel") else [_ID_LISTS, _SCONTROL_OPERANDS]
+    patterns = (_SCANCEL_WORD,) if line.startswith("scancel") else _ID_PATTERNS
     lists = [found for pattern in patterns for found in pattern.finditer(line) if found["ids"]]
     return sorted(
         (ids.start("ids") + item.start(), ids.start("ids") + item.end())
@@ -56,7 +59,9 @@ class SubmittedJobs:
             jobs_by_id[command].append(job)
         seen: Counter[tuple[str, str]] = Counter()
         self._jobs: dict[tuple[str, str, int], list[int]] = {}
-        for command, (user, line) in history.user_commands.items():
+        for command, (user, typed) in history.user_commands.items():
+            # The ids in a command, such as those of a dependency, can differ between the runs too.
+            line = with_job_ids(typed, dict.fromkeys(job_ids_in(typed), 0))
             seen[user, line] += 1
             self._jobs[user, line, seen[user, line]] = jobs_by_id[command]
 

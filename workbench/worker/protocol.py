@@ -84,7 +84,7 @@ class JobReference(Struct, frozen=True):
 
     job: int  # The id that the kept action uses.
     user: str
-    line: str
+    line: str  # The job ids in it are replaced with 0.
     occurrence: int  # Counts the commands with this user and line, from 1.
     position: int  # Counts the jobs of that command, from 0.
 

@@ -91,6 +91,12 @@ def test_secrets_and_keys_do_not_reach_the_project(tmp_path):
     assert "Passwords, tokens or keys were hidden in 1 job." in report.notes
 
 
+def test_anonymize_keeps_licenses_whose_names_look_like_secrets(tmp_path):
+    licenses = "Licenses=abaqus_token:50,matlab:10"
+    import_rows(tmp_path, [row(1, "sbatch a.sh")], files={"etc/more.conf": f"{licenses}\n"}, anonymize=True)
+    assert licenses in project_text(tmp_path / "project")
+
+
 def test_anonymize_replaces_users_paths_and_names_consistently(tmp_path):
     script = "#!/bin/sh\n# by kim\n#SBATCH -J cancer --mail-user=k.lee@uni.edu\n"
     script += "#SBATCH -t 5 -o /data/trial/o\nrun\n"

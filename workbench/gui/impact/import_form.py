@@ -58,7 +58,7 @@ class ImportSiteForm(Form):
         )
         self.add_field("", self.copy_script)
         self.add_field("&Project folder", self.project, "The folder must be new or empty.")
-        self.add_field("", self.anonymize, "Passwords and tokens in the jobs are always hidden.")
+        self.add_field("", self.anonymize, "Passwords and tokens in the jobs are hidden even without this.")
         self.add_field("Progress", self.bar)
         self.fields.setRowVisible(self.bar, False)
         self.rejected.connect(lambda: setattr(progress, "is_cancelled", True))

@@ -73,6 +73,8 @@ def _with_value(option: TypedOption, value: str) -> TypedOption:
 
 def _without_passwords(line: str) -> str:
     """Hide the secrets in a line of a configuration file. Text that only looks random may be a name."""
+    if line.lstrip().lower().startswith("licenses="):  # A count can follow a name such as `abaqus_token`.
+        return line
     for match in in_settings(b"", line.encode()):
         if not match.is_guess:
             line = line.replace(match.value.decode(errors="ignore"), HIDDEN)
