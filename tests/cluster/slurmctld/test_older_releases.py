@@ -111,3 +111,13 @@ def test_the_memory_limit_of_an_exclusive_job_counts_the_first_or_the_largest_no
     nodes = "NodeName=n1 CPUs=4 RealMemory=9000\nNodeName=n2 CPUs=8 RealMemory=9000\nMaxMemPerNode=6000"
     step = {"run": "sbatch --exclusive --mem-per-cpu=1000 --wrap true", "exit": status}
     check(release, step, **{"slurm.conf": CONF.replace("NodeName=n[1-4] CPUs=4", nodes)})
+
+
+@pytest.mark.parametrize(("release", "shown"), [("24.05", "MinMemoryNode="), ("24.11", "MinMemoryTRES=1M")])
+def test_memory_per_gpu_is_shown_only_from_24_11(release, shown):
+    check(
+        release,
+        {"run": "sbatch -H -G1 --mem-per-gpu=1 --wrap true"},
+        {"run": "scontrol show job 1", "stdout_has": [shown]},
+        **{"slurm.conf": GPU_CONF},
+    )

@@ -10,6 +10,7 @@ from workbench.cluster.slurmctld.controller import Controller
 from workbench.commands.parsing.value_types import format_size
 from workbench.slurm.constants import INFINITE, NO_VAL
 from workbench.slurm.hostlist import compress
+from workbench.slurm.releases import Behaviour
 from workbench.slurm.states import JobState
 
 NULL = "(null)"
@@ -90,10 +91,11 @@ def qos_of(job: Job) -> str | None:
     return job.request.qos if job.state == JobState.PENDING else job.qos
 
 
-def min_memory(job: Job) -> tuple[str, int]:
+def min_memory(controller: Controller, job: Job) -> tuple[str, int]:
     """Return what the job's memory request applies to ("TRES", "CPU" or "Node"), and its megabytes."""
     needs = job.requirements
-    if per_tres := job.request.text("mem_per_tres"):
+    per_tres = job.request.text("mem_per_tres")
+    if per_tres and controller.release.has(Behaviour.MIN_MEMORY_SHOWS_MEMORY_PER_GPU):
         count = re.search(":([0-9]{1,18})$", per_tres)
         return "TRES", int(count[1]) if count else 0
     return ("CPU", needs.memory_per_cpu) if needs.memory_per_node is None else ("Node", needs.memory_per_node)

@@ -205,7 +205,7 @@ def _sharing(controller: Controller, job: Job) -> str:
 
 def _request_lines(controller: Controller, job: Job) -> list[str]:
     request, needs, other = job.request, job.requirements, job.request.other
-    memory_kind, memory = record_values.min_memory(job)
+    memory_kind, memory = record_values.min_memory(controller, job)
     delay_boot = request.number("delay_boot") or 0
     comments = {
         "AdminComment": request.admin_comment,

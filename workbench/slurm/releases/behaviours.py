@@ -404,6 +404,12 @@ class Behaviour(Enum):
         "Split `job_desc.qos` at commas before you compare it with a name, and write only one name.",
         (*_SUBMIT, *_FILTER),
     )
+    MIN_MEMORY_SHOWS_MEMORY_PER_GPU = BehaviourChange(
+        "24.11",
+        "`scontrol show job` and squeue print a job's memory for each node or CPU.",
+        "They print the memory for each GPU instead, if the job has one.",
+        wording_only=True,
+    )
     ENVIRONMENT_LACKS_JOB_NAME = BehaviourChange(
         "24.11",
         "`job_desc.environment` has SLURM_JOB_NAME.",
