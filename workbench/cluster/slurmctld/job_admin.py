@@ -7,6 +7,7 @@ from workbench.cluster.model.job import Allocation, Job
 from workbench.cluster.model.request import SlurmError
 from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.controller import Controller
+from workbench.cluster.slurmctld.node_usage import adjust_suspended_cpus
 from workbench.project.settings import User
 from workbench.slurm.linux import SIGKILL, SIGNAL_NUMBERS
 from workbench.slurm.releases import Behaviour
@@ -150,7 +151,7 @@ def _suspend(controller: Controller, job: Job, user: User, suspend: bool) -> Non
         job.end_time = alloc.planned_end_time = job.end_time + paused_s
     job.priority = 0 if suspend else job.priority or job.request.computed_priority
     job.state, job.suspend_time = JobState.SUSPENDED if suspend else JobState.RUNNING, controller.now
-    lifecycle.adjust_suspended_cpus(controller, alloc, 1 if suspend else -1)
+    adjust_suspended_cpus(controller, alloc, 1 if suspend else -1)
     controller.slurmds.suspend(alloc, suspend)
     action = "suspended" if suspend else "resumed"
     controller.record_job(job, controller.cause(f"{user.name} {action} the job"))

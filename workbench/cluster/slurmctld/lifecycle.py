@@ -1,6 +1,5 @@
 """The lifecycle of a job in the controller, from its allocation to the release of its resources."""
 
-from workbench.cluster.model.gpu_devices import choose_gpus
 from workbench.cluster.model.job import Allocation, Job, NodeAllocation, limit_seconds
 from workbench.cluster.model.licenses import LicenseDemand
 from workbench.cluster.model.node import Partition
@@ -10,6 +9,7 @@ from workbench.cluster.plugin_api.node_plugin import NodeHookFailure
 from workbench.cluster.plugin_api.step_plugin import StepAborted
 from workbench.cluster.slurmctld.accounting.partition_access import with_qos_exemptions
 from workbench.cluster.slurmctld.controller import Controller
+from workbench.cluster.slurmctld.node_usage import adjust_node_usage, adjust_suspended_cpus
 from workbench.cluster.slurmctld.request_checks import recheck_licenses, update_requirements
 from workbench.slurm.codes import code_text, codes_by_name
 from workbench.slurm.hostlist import compress
@@ -80,41 +80,6 @@ def start_job(
         ),
     )
     return None
-
-
-def adjust_node_usage(controller: Controller, alloc: Allocation, share: NodeAllocation, sign: int) -> None:
-    """Add the job's share to the node's usage (`sign` 1), or subtract it (`sign` -1)."""
-    node = share.node
-    if sign > 0:
-        share.gpus = choose_gpus(share) if "gpu" in share.gres else ()
-        node.allocations[alloc] = None
-    else:
-        del node.allocations[alloc]
-    node.cpus_used += sign * share.cpus
-    node.memory_used += sign * share.memory_mb
-    node.gres_used.update({key: sign * count for key, count in share.gres.items()})
-    controller.nodes.refresh(node)
-
-
-def remove_nodes(controller: Controller, alloc: Allocation, names: list[str], cause: Cause) -> None:
-    """Take nodes from a running job. They are free at once, even while its epilog still runs there."""
-    job = alloc.job
-    job.resize_time = controller.now
-    for plugin in controller.plugins:
-        plugin.resizing(job)
-    if any(demand.name not in controller.conf.licenses for demand in job.licenses.demands):
-        controller.report_not_modelled(
-            f"Job {job.id} keeps all of its hierarchical resources after it is made smaller. The counts of "
-            "the layers, and the arguments of later hres hooks for this job, may differ from Slurm's."
-        )
-    for name in names:
-        share = alloc.removed_shares[name] = alloc.by_node.pop(name)
-        if job.state == JobState.SUSPENDED:
-            share.node.cpus_used += share.cpus  # The suspension has already freed them.
-        adjust_node_usage(controller, alloc, share, -1)
-        controller.slurmds.abort(alloc, share)
-    alloc.nodes, job.sluid = compress(list(alloc.by_node)), controller.new_sluid()
-    controller.record_job(job, cause)
 
 
 def begin_preparation(job: Job) -> None:
@@ -352,13 +317,6 @@ def _mark_stopped(controller: Controller, job: Job, exit_status: int | None) -> 
     job.completing = job.completing or job.active
     job.configuring = False
     job.end_time = controller.now
-
-
-def adjust_suspended_cpus(controller: Controller, alloc: Allocation, sign: int) -> None:
-    """Free the CPUs of a suspended job (`sign` 1), or take them back (`sign` -1). It keeps its memory."""
-    for share in alloc.by_node.values():
-        share.node.cpus_used -= sign * share.cpus
-        controller.nodes.refresh(share.node)
 
 
 def _begin_cleanup(controller: Controller, job: Job, cause: Cause, requeued: bool) -> None:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from workbench.cluster.model.request import SlurmError
-from workbench.cluster.slurmctld import lifecycle
+from workbench.cluster.slurmctld.node_usage import remove_nodes
 from workbench.cluster.slurmctld.request_checks import checked_licenses
 from workbench.cluster.slurmctld.updates.context import JobUpdate
 from workbench.slurm.constants import INFINITE
@@ -90,5 +90,5 @@ def shrink_to(update: JobUpdate, names: list[str]) -> None:
     if not names or not alloc.by_node.keys() >= set(names) or (job.batch and alloc.batch_host not in names):
         raise SlurmError("ESLURM_INVALID_NODE_NAME")
     cause = controller.cause(f"{update.user.name} made the job smaller")
-    lifecycle.remove_nodes(controller, alloc, [name for name in alloc.by_node if name not in names], cause)
+    remove_nodes(controller, alloc, [name for name in alloc.by_node if name not in names], cause)
     job.updated_amounts = alloc.amounts
