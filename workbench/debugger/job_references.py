@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 
 from workbench.engine.scenario.history import RunHistory
-from workbench.worker.protocol import JobReference
+from workbench.worker.kept_action_types import JobReference
 
 # Each pattern matches a part of a command line in which a number at the start of an item is a job id.
 _IDS = r"(?P<ids>\d[\d,:_.+\[\]-]*)"

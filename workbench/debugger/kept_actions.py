@@ -15,7 +15,7 @@ from workbench.engine.simulation import RunState, Simulation
 from workbench.lua.inspector import LuaInspector, PauseInfo
 from workbench.trace.journal import Action, ForceResult, HoldThread, RunCommand, SlowCall
 from workbench.util.problems import BadInput
-from workbench.worker.protocol import CallKey, KeptAction, Moment
+from workbench.worker.kept_action_types import CallKey, KeptAction, Moment
 
 
 class KeptActionQueue:

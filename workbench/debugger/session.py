@@ -36,6 +36,7 @@ from workbench.trace.journal import JournalEntry, RunLua, SaveFile
 from workbench.util.problems import BadInput, Problem
 from workbench.worker import protocol
 from workbench.worker.framing import Channel
+from workbench.worker.kept_action_types import KeptAction
 from workbench.worker.process import set_cpu_limit
 
 _POLL_INTERVAL_S = 0.03
@@ -173,7 +174,7 @@ class DebugSession:
         self._announce(kept)
         return JournalEntry(self._sim.step, self._clock_us, kept.action)
 
-    def _announce(self, kept: protocol.KeptAction) -> None:
+    def _announce(self, kept: KeptAction) -> None:
         self._reporter.flush()
         self._channel.send(protocol.ActionStarted(kept, self._sim.step))
 

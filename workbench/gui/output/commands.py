@@ -15,7 +15,7 @@ from workbench.reports import describe, submissions, values
 from workbench.reports.command_results import ResultChange, one_line_result
 from workbench.trace import journal
 from workbench.util.text import counted, one_line
-from workbench.worker.protocol import KeptAction, Moment
+from workbench.worker.kept_action_types import KeptAction, Moment
 
 _ICONS = {"success": "pass", "warning": "warning", "error": "error", "muted": "terminal"}
 # These are fractions of the panel's width. They keep the new result visible next to a long command.

@@ -15,6 +15,7 @@ from workbench.trace.journal import Action, JournalEntry, SaveFile
 from workbench.trace.model import Setup, Trace
 from workbench.util.problems import Problem
 from workbench.worker import protocol as p
+from workbench.worker.kept_action_types import KeptAction
 
 _STEPPING_TIMEOUT_MS = 150
 
@@ -56,7 +57,7 @@ class DebugClient(QObject):
         self.log_point_output: deque[p.LogPointOutput] = deque(maxlen=1000)  # A view removes them.
         self.log_point_count = 0
         self.pace = 0.0
-        self.waiting_actions: Callable[[], tuple[p.KeptAction, ...]] = tuple  # A run performs these too.
+        self.waiting_actions: Callable[[], tuple[KeptAction, ...]] = tuple  # A run performs these too.
         self._recording, self._breakpoints = recording, breakpoints
         self._pending_starts = 0  # While this is above 0, incoming reports are about an earlier run.
         self._ignores_reports = True

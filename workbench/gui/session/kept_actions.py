@@ -13,6 +13,7 @@ from workbench.trace.events import Journaled
 from workbench.trace.journal import RunCommand, RunLua, SaveFile
 from workbench.trace.model import Setup
 from workbench.worker import protocol as p
+from workbench.worker.kept_action_types import KeptAction
 
 
 class KeptActions(QObject):
@@ -23,21 +24,21 @@ class KeptActions(QObject):
     def __init__(self, client: DebugClient, project: ProjectController, recording: Recording) -> None:
         super().__init__(client)
         self._client, self._project, self._recording = client, project, recording
-        self.items: list[p.KeptAction] = []
+        self.items: list[KeptAction] = []
         self.steps: dict[int, int] = {}  # The step at which the current run performed each action, by its id.
         self.edit_count = 0  # How often the user has changed or removed an action.
         self._edited: set[int] = set()  # The current run performed another version of these actions.
-        self._lists: dict[tuple[Path | None, str], list[p.KeptAction]] = {}
+        self._lists: dict[tuple[Path | None, str], list[KeptAction]] = {}
         self._ids = count(1)
         client.waiting_actions = self._waiting
         client.starting.connect(self._on_starting)
         client.action_started.connect(self._on_action_started)
         project.loaded.connect(self._on_loaded)
 
-    def is_edited(self, kept: p.KeptAction) -> bool:
+    def is_edited(self, kept: KeptAction) -> bool:
         return kept.id in self._edited
 
-    def set_line(self, kept: p.KeptAction, line: str) -> None:
+    def set_line(self, kept: KeptAction, line: str) -> None:
         assert isinstance(kept.action, RunCommand)
         edited = structs.replace(kept, action=structs.replace(kept.action, line=line))
         self.items[:] = [edited if item.id == kept.id else item for item in self.items]
@@ -45,7 +46,7 @@ class KeptActions(QObject):
             self._edited.add(kept.id)
         self._after_edit()
 
-    def remove(self, kept: p.KeptAction) -> None:
+    def remove(self, kept: KeptAction) -> None:
         items = self.items
         position = [item.id for item in items].index(kept.id)
         moment = items.pop(position).moment
@@ -73,7 +74,7 @@ class KeptActions(QObject):
             self._send_waiting()
         self.changed.emit()
 
-    def _waiting(self) -> tuple[p.KeptAction, ...]:
+    def _waiting(self) -> tuple[KeptAction, ...]:
         return tuple(kept for kept in self.items if kept.id not in self.steps)
 
     def _send_waiting(self) -> None:
@@ -107,7 +108,7 @@ class KeptActions(QObject):
                 self._add(structs.replace(kept, id=next(self._ids)), report.step)
         self.changed.emit()
 
-    def _add(self, kept: p.KeptAction, step: int) -> None:
+    def _add(self, kept: KeptAction, step: int) -> None:
         performed = [number for number, item in enumerate(self.items, 1) if item.id in self.steps]
         self.items.insert(max(performed, default=0), kept)
         self.steps[kept.id] = step
