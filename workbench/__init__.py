@@ -1,3 +1,3 @@
 """Slurm Lua Workbench: Slurm's Lua plugin scripts, run unchanged in a simulated cluster."""
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"

@@ -21,8 +21,8 @@ PartitionName=long Nodes=ALL
 HEADINGS = "JobID|User|Partition|Timelimit|Submit|JobName|SubmitLine"
 
 
-def unpack(name, folder):
-    with tarfile.open(RECORDED / f"{name}.tar.xz") as archive:
+def unpack(path, folder):
+    with tarfile.open(path) as archive:
         for member in archive:
             if member.isfile():
                 (folder / member.name).parent.mkdir(parents=True, exist_ok=True)

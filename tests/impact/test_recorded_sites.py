@@ -7,14 +7,14 @@ import shutil
 
 import pytest
 
-from tests.impact.support import copy_under_other_names, unpack, wrong_jobs
+from tests.impact.support import RECORDED, copy_under_other_names, unpack, wrong_jobs
 from workbench.impact.importing.importer import SiteImporter
 from workbench.impact.runner import ImpactRun
 
 
 @pytest.fixture(scope="module")
 def aurora(tmp_path_factory):
-    return unpack("aurora-26.11", tmp_path_factory.mktemp("aurora"))
+    return unpack(RECORDED / "aurora-26.11.tar.xz", tmp_path_factory.mktemp("aurora"))
 
 
 def run(export, site, tmp_path, anonymize=False):
@@ -67,7 +67,7 @@ def test_generated_jobs_on_other_releases(
     tmp_path, name, release, jobs, hidden_variable, rejected_with_an_id
 ):
     """The first export has the output of many commands, and the second is from `import --print-script`."""
-    site = unpack(name, tmp_path / "site")
+    site = unpack(RECORDED / f"{name}.tar.xz", tmp_path / "site")
     imported, report, wrong = run(site / "export", site, tmp_path)
     assert (imported.slurm, len(report.jobs), wrong) == (release, jobs, [hidden_variable])
     rejected = [job for job in report.jobs if not job.before.accepted]

@@ -3,12 +3,12 @@ import json
 import os
 from contextlib import suppress
 
-import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.cli.support import PRERUN, project
+from tests.stored_values import assert_keeps_stored_values
 from tests.support import simulate_project
 from tests.trace.sample import sample_path
 from workbench.reports.export import FORMATS
@@ -52,19 +52,7 @@ def test_each_released_version_opens_whole(version):
     _, front, *events = map(json.loads, gzip.decompress(sample_path(version).read_bytes()).splitlines())
     assert any(isinstance(event, ev.RunEnded) for event in trace.events)
     assert trace.journal()
-    assert_holds(trace, front | {"events": events})
-
-
-def assert_holds(record, stored):
-    """Every stored field is still read, whatever fields have been added since."""
-    if isinstance(record, msgspec.Struct):
-        for name in stored.keys() - {record.__struct_config__.tag_field}:
-            assert_holds(getattr(record, name), stored[name])
-    elif isinstance(record, list | tuple):
-        for item, stored_item in zip(record, stored, strict=True):
-            assert_holds(item, stored_item)
-    else:
-        assert json.loads(msgspec.json.encode(record)) == stored
+    assert_keeps_stored_values(trace, front | {"events": events})
 
 
 def test_a_truncated_file_opens_up_to_its_last_event(tmp_path, trace, packed):

@@ -164,8 +164,11 @@ def test_a_new_project_passes_and_shows_its_caveat(user, tmp_path, position):
     assert "all expectations passed" in user.status
 
 
-def test_every_key_of_version_1_settings_survives(qapp, tmp_path):
-    sample = Path(__file__).with_name("version-1.settings.json")
+@pytest.mark.parametrize(
+    "name", ["gui/main_window/version-1.settings.json", "compatibility/1.1.0/settings.json"]
+)
+def test_every_key_of_version_1_settings_survives(qapp, tmp_path, name):
+    sample = Path(__file__).parents[2] / name
     (tmp_path / "settings.json").write_bytes(sample.read_bytes())
     preferences = Preferences(tmp_path)
     preferences.save()
