@@ -7,7 +7,7 @@ from time import process_time
 
 from tests.benchmarks.figures import Ratio, Unavailable, best_of
 from tests.lua.harness import PATH, LuaHarness
-from workbench.lua.scripts.call import CallSite
+from workbench.lua.scripts.call_site import CallSite
 from workbench.lua.scripts.script import LuaScript
 from workbench.plugins import KINDS
 

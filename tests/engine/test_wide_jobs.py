@@ -7,7 +7,7 @@ import pytest
 from tests.engine.projects import project
 from tests.support import events_of, failures, log_of, simulate_project
 from workbench.engine import run_limits
-from workbench.lua.scripts import script
+from workbench.lua.scripts import untimed_states
 from workbench.trace.events import CallEnded, StateClosed, StateOpened, StepChanged
 
 CONF = "SelectTypeParameters=CR_CPU\nNodeName=n[1-40] CPUs=2\nPartitionName=main Nodes=ALL Default=YES\n"
@@ -27,7 +27,7 @@ def run(scenario, lua="", maintenance_s=0):
 
 def test_few_states_are_open_while_all_tasks_call_their_hooks(monkeypatch):
     expected_calls = len(events_of(run(SUBMIT), CallEnded))
-    monkeypatch.setattr(script, "MAX_OVERLAPPING_STATES", 8)
+    monkeypatch.setattr(untimed_states, "MAX_OVERLAPPING_STATES", 8)
     trace = run(SUBMIT)
     changes = [
         1 if type(event) is StateOpened else -1 for event in events_of(trace, StateOpened | StateClosed)
@@ -36,7 +36,7 @@ def test_few_states_are_open_while_all_tasks_call_their_hooks(monkeypatch):
 
 
 def test_hooks_that_wait_still_overlap_when_many_states_are_open(monkeypatch):
-    monkeypatch.setattr(script, "MAX_OVERLAPPING_STATES", 8)
+    monkeypatch.setattr(untimed_states, "MAX_OVERLAPPING_STATES", 8)
     trace = run(SUBMIT, "function hres_node_user_task_prolog() os.execute('sleep 100') return 0 end")
     assert 250 <= trace.events[-1].time_us / 1e6 < 260  # The batch script's prolog also waits.
 

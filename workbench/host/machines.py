@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from workbench.host.fs.disk import Disk
-from workbench.host.fs.file_system import FileSystem
+from workbench.host.fs.file_system import FileObserver, FileSystem
 from workbench.host.fs.image import build_image, save_project_file
 from workbench.host.process import Process
 from workbench.host.users import LOGIN_SHELL, UserDatabase, home_of
@@ -27,6 +27,7 @@ class Machines:
         self.limits = scenario.machine.limits
         self.users = UserDatabase(scenario.users)
         self.last_missing_file = ""  # The latest file that a script opened for reading and did not find.
+        self.file_observer: FileObserver | None = None
         self._project_files = dict(setup.files)
         self._project_times: dict[str, int] = {}
         self._image = build_image(setup, scenario, self.users)
@@ -61,7 +62,13 @@ class Machines:
     def files_for_process(self, process: Process, place: Place | None = None) -> FileSystem:
         """Return the file system as a script in this process sees it."""
         self.users.add_if_missing(process.user)
-        files = replace(self.files(process.host), cwd=process.cwd, place=place, is_script=True)
+        files = replace(
+            self.files(process.host),
+            cwd=process.cwd,
+            place=place,
+            is_script=True,
+            observer=self.file_observer,
+        )
         files.become(process.user)
         return files
 

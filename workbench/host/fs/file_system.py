@@ -1,8 +1,10 @@
 """File operations of one user on one host. Each change is recorded as an event."""
 
 from functools import partial
+from posixpath import join, normpath
 from stat import S_ISGID
 from string import ascii_letters, digits
+from typing import Protocol
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -40,6 +42,18 @@ def temporary_suffix(sim: Sim, length: int) -> str:
     return "".join(sim.rng.choices(ascii_letters + digits, k=length))
 
 
+class FileObserver(Protocol):
+    """Is told which files the scripts and their commands use.
+
+    Any look-up of a path counts as a read, except one that only appends. A path that ends with a slash
+    stands for the list of a folder's entries.
+    """
+
+    def file_read(self, host: str, path: str, place: Place | None) -> None: ...
+
+    def file_written(self, host: str, path: str, shared: bool, place: Place | None) -> None: ...
+
+
 class FileSystem(Struct):
     """One user's view of a host's files.
 
@@ -57,6 +71,7 @@ class FileSystem(Struct):
     umask: int = 0o022
     place: Place | None = None  # The script line that performs the operations.
     is_script: bool = False  # The limits apply only to scripts, not to the files that Slurm writes.
+    observer: FileObserver | None = None
 
     def become(self, user: User) -> None:
         """Perform all further operations as this user."""
@@ -74,6 +89,21 @@ class FileSystem(Struct):
         return replace(self, checker=None) if self.checker else self
 
     def locate(self, path: str, follow: bool = True, verb: str = "access") -> tuple[PathParts, Inode | None]:
+        if self.observer is None:
+            return self._resolve(path, follow, verb)
+        try:
+            parts, node = self._resolve(path, follow, verb)
+        except OSError:
+            self._note_read(normpath(join(self.cwd, path)))
+            raise
+        self._note_read(path_of(parts))
+        return parts, node
+
+    def _note_read(self, path: str) -> None:
+        if self.observer:
+            self.observer.file_read(self.host, path, self.place)
+
+    def _resolve(self, path: str, follow: bool, verb: str) -> tuple[PathParts, Inode | None]:
         if not path:
             raise failure("ENOENT")
         if self.checker is None:
@@ -106,6 +136,8 @@ class FileSystem(Struct):
     def require(self, path: str, bits: int, verb: str) -> Inode:
         """Return the inode at a path, if the user has these rwx bits on it."""
         parts, node = self.locate_existing(path, True, verb)
+        if node.kind == "folder" and bits & READ:
+            self._note_read(path_of(parts).rstrip("/") + "/")
         if self.checker:
             self.checker.require(Attempt(verb, path), parts, node, bits)
         elif bits & EXECUTE and node.kind != "folder" and not node.mode & 0o111:
@@ -150,7 +182,8 @@ class FileSystem(Struct):
 
         The user needs the rwx `bits` on a file that exists.
         """
-        parts, node = self.locate(path, True, "write")
+        only_appends = not truncate and bits == WRITE
+        parts, node = (self._resolve if only_appends else self.locate)(path, True, "write")
         if path.endswith("/") or (node and node.kind == "folder"):
             raise failure("EISDIR")
         if node is None:
@@ -175,7 +208,7 @@ class FileSystem(Struct):
         node.content += bytes(max(offset - size, 0))
         node.content[offset : offset + len(data)] = data
         node.modified = self.sim.unix_time
-        if self.unrestricted().find(path) is not node:
+        if replace(self, checker=None, observer=None).find(path) is not node:
             path = next((inner_path for inner_path, other in self.disk.root.walk("/") if other is node), "")
         if path:
             self._record_inode(path, node, size if offset >= size else 0)
@@ -398,6 +431,8 @@ class FileSystem(Struct):
 
     def _record_effect(self, effect: FileEffect, node: Inode, keeps_content: bool = False) -> None:
         shared = node.owning_disk is SHARED
+        if self.observer:
+            self.observer.file_written(self.host, effect.path, shared, self.place)
         self.sim.record(
             FileChanged(self.host, effect, self.sim.current.call, self.place, keeps_content, shared)
         )

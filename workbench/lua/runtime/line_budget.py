@@ -92,7 +92,7 @@ class LineBudget(Struct, eq=False):
         return self.lines + self._host_call_work
 
     @property
-    def _uncharged_us(self) -> int:
+    def uncharged_us(self) -> int:
         return (self.lines - self._charged) // _LINES_PER_US
 
     @property
@@ -125,7 +125,7 @@ class LineBudget(Struct, eq=False):
         return "timeout"
 
     def _is_past(self, deadline_us: int | None) -> bool:
-        return deadline_us is not None and self._sim.now_us + self._uncharged_us >= deadline_us
+        return deadline_us is not None and self._sim.now_us + self.uncharged_us >= deadline_us
 
     def before_host_call(self) -> None:
         """Call this before the script uses a file, a command, the clock or the `slurm` table."""
@@ -164,7 +164,7 @@ class LineBudget(Struct, eq=False):
 
     def _charge(self, base_us: int = 0) -> None:
         """Let the simulated time pass for the lines that have run since the last charge."""
-        duration_us, self._charged = base_us + self._uncharged_us, self.lines
+        duration_us, self._charged = base_us + self.uncharged_us, self.lines
         if duration_us and self._sim.in_thread:
             self._sim.sleep(duration_us)
 

@@ -1,7 +1,7 @@
 """The outcome of a hook call, as the plugin that made the call sees it."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
@@ -15,18 +15,6 @@ from workbench.trace.events import CallEnded, LuaFailure, Outcome, Place, Timeou
 RUNTIME_ERROR, OUT_OF_MEMORY = 7405, 7406
 _STATUS = {RUNTIME_ERROR: "LUA_ERRRUN(Runtime error)", OUT_OF_MEMORY: "LUA_ERRMEM(Memory allocation error)"}
 _MAX_RECORDED_RESULTS = 20
-
-
-class CallSite(NamedTuple):
-    """The job, step, task or resource that a call is for. `CallStarted` describes the fields."""
-
-    job: int | None = None
-    job_step: str = ""
-    task: int | None = None
-    resource: str = ""
-    payload: bytes | None = None
-    locked: bool = False
-    built_in: bool = False
 
 
 class PcallResult(Struct):

@@ -13,6 +13,7 @@ from workbench.lua.runtime.line_budget import LoopLimits
 from workbench.lua.runtime.source_map import SourceMap
 from workbench.lua.runtime.state_handle import Activity, StateHandle
 from workbench.lua.scripts.supervisor import ChildSupervisor
+from workbench.lua.scripts.untimed_states import UntimedStates
 from workbench.lua.slurm_api.functions import ClusterInfo
 from workbench.sim import Sim, SimThread
 from workbench.trace.events import CallEnded, Place, Value
@@ -41,6 +42,7 @@ class LuaEnvironment:
         self.breakpoints = BreakpointTable(self.source_map, self.states)
         self.coverage = LineCoverage(self.source_map, self.states, version, machines.project_files)
         self.children = ChildSupervisor(sim, self.place)
+        self.untimed = UntimedStates(machines)
         self.snapshot_cache: dict[object, Value] = {}
         self.snapshot_limits = TRACE_LIMITS
         self.arguments = ArgumentCache()

@@ -14,13 +14,13 @@ from workbench.lua.scripts.call import pcall_error_message
 from workbench.lua.scripts.config import ScriptConfig
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.state import LuaState
+from workbench.lua.scripts.untimed_states import UntimedState
 from workbench.sim import Lock
 from workbench.slurm.declarations import PluginDeclaration
 from workbench.slurm.releases import Behaviour
 from workbench.trace.events import LoadFailed, LuaFailure, Place
 
 _LEVELS_THAT_LOG_LOADS = LOG_LEVELS[LOG_LEVELS.index("debug3") :]
-MAX_OVERLAPPING_STATES = 512
 
 
 class LuaScript:
@@ -100,12 +100,13 @@ class LuaScript:
         memory together. If many states are open, the millisecond that a load and a call take is therefore
         left out. The state is then closed before the next one opens, unless its script waits for something.
         """
-        state, _ = self._load_if_changed(None, 0, takes_time=len(self.lua.states) < MAX_OVERLAPPING_STATES)
-        try:
-            yield state
-        finally:
-            if state:
-                state.close()
+        with self.lua.untimed.if_needed(len(self.lua.states)) as untimed:
+            state, _ = self._load_if_changed(None, 0, untimed)
+            try:
+                yield state
+            finally:
+                if state:
+                    state.close()
 
     def close(self, killed: bool = False) -> None:
         """Close the persistent state. If the process was `killed`, skip finalizers and do not flush files."""
@@ -114,7 +115,7 @@ class LuaScript:
             state.close(killed)
 
     def _load_if_changed(
-        self, previous: LuaState | None, previous_mtime: int, takes_time: bool = True
+        self, previous: LuaState | None, previous_mtime: int, untimed: UntimedState | None = None
     ) -> tuple[LuaState | None, int]:
         """Return a new state and the file's mtime, or the previous ones if it is unchanged or fails."""
         files, log = self.lua.machines.files(self.process.host, self.process.user), self.process.log
@@ -142,7 +143,7 @@ class LuaScript:
             failure = LuaFailure(f"cannot {verb} {self.path}: {error.strerror}")
             self._report_failure("syntax", failure, None, previous)
             return previous, previous_mtime
-        state = LuaState(self.lua, self.config, takes_time)
+        state = LuaState(self.lua, self.config, untimed)
         try:
             if failed := self._run_top_level(state, source):
                 self._report_failure(*failed, state, previous)

@@ -13,10 +13,12 @@ from workbench.lua.runtime.errors import OutOfMemory, ProcessCrash, ScriptExit, 
 from workbench.lua.runtime.line_budget import LineBudget
 from workbench.lua.runtime.state_handle import Activity
 from workbench.lua.runtime.values import LuaValue, c_string_text
-from workbench.lua.scripts.call import OUT_OF_MEMORY, RUNTIME_ERROR, CallSite, HookCall, PcallResult
+from workbench.lua.scripts.call import OUT_OF_MEMORY, RUNTIME_ERROR, HookCall, PcallResult
+from workbench.lua.scripts.call_site import CallSite
 from workbench.lua.scripts.config import ScriptConfig
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.gateway import Gateway
+from workbench.lua.scripts.untimed_states import UntimedState
 from workbench.sim import SECOND, Condition, ThreadKilled
 from workbench.slurm.codes import code_text
 from workbench.slurm.declarations import Field, Hook
@@ -42,11 +44,13 @@ class LuaState:
 
     Every method that runs the script's code raises `ProcessDied` if that code ends its process.
 
-    If `takes_time` is false, no simulated time passes at the end of that code, so no other thread runs then.
+    If it is `untimed`, no simulated time passes at the end of that code, so no other thread runs then.
     """
 
-    def __init__(self, lua: LuaEnvironment, config: ScriptConfig, takes_time: bool = True) -> None:
-        self._takes_time = takes_time
+    def __init__(
+        self, lua: LuaEnvironment, config: ScriptConfig, untimed: UntimedState | None = None
+    ) -> None:
+        self._untimed = untimed
         self._lua = lua
         self._config = config
         self._sim = sim = lua.sim
@@ -220,6 +224,9 @@ class LuaState:
             )
         )
         outer_call, thread.call = thread.call, call
+        self._lua.untimed.sites[call] = site
+        if self._untimed:
+            self._untimed.call, self._untimed.site = call, site
         try:
             result = self._run(name, body, pushed, base_us=_CALL_US, call=call, deadline_us=deadline_us)
         except ThreadKilled:
@@ -231,6 +238,7 @@ class LuaState:
             raise
         finally:
             thread.call = outer_call
+            del self._lua.untimed.sites[call]
         self._die_if_exited(result, name, call)
         result.place = result.place or defined_at
         return HookCall(
@@ -279,7 +287,9 @@ class LuaState:
             if exception and not isinstance(exception, ScriptLimitExceeded | ScriptExit):
                 raise exception
             budget.count(lines)
-            budget.finish(base_us if self._takes_time else None)
+            if self._untimed:
+                lua.untimed.leave_out(self._untimed, base_us + budget.uncharged_us)
+            budget.finish(None if self._untimed else base_us)
         except BaseException:
             self.alive = False
             raise

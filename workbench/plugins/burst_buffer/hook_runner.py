@@ -12,7 +12,8 @@ from workbench.commands.scontrol.show_jobs import job_lines
 from workbench.host.process import Log, Process
 from workbench.host.process_death import ProcessDied
 from workbench.lua.runtime.values import LuaValue
-from workbench.lua.scripts.call import CallSite, HookCall
+from workbench.lua.scripts.call import HookCall
+from workbench.lua.scripts.call_site import CallSite
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
 from workbench.plugins.burst_buffer.hooks import DECLARATION, SCRIPT_PATH

@@ -11,7 +11,8 @@ from workbench.commands.submit.parsed_options import OptionFilter, OptionFilterP
 from workbench.host.process import Process
 from workbench.host.process_death import ProcessDied
 from workbench.lua.runtime.values import LuaValue
-from workbench.lua.scripts.call import CallSite, HookCall
+from workbench.lua.scripts.call import HookCall
+from workbench.lua.scripts.call_site import CallSite
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
 from workbench.plugins.cli_filter import hooks

@@ -6,7 +6,7 @@ from workbench.cluster.model.job import Allocation
 from workbench.cluster.model.licenses import LicenseCharge
 from workbench.cluster.model.resources import Resource
 from workbench.lua.runtime.values import LargeRecord
-from workbench.lua.scripts.call import CallSite
+from workbench.lua.scripts.call_site import CallSite
 from workbench.plugins.hres.default_project import BUILT_IN_SCRIPT
 from workbench.project.settings import PROJECT_ROOT
 

@@ -2,7 +2,7 @@
 
 from workbench.cluster.model.resources import Resource
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.lua.scripts.call import CallSite
+from workbench.lua.scripts.call_site import CallSite
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
 from workbench.plugins.hres.arguments import ResourcePrep, Table, controller_job_table, is_built_in

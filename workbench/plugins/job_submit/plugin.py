@@ -10,7 +10,7 @@ from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.partition_checks import may_use_partition
 from workbench.lua.runtime.errors import ScriptLimitExceeded
 from workbench.lua.runtime.values import LuaValue, Proxy
-from workbench.lua.scripts.call import CallSite
+from workbench.lua.scripts.call_site import CallSite
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
 from workbench.lua.scripts.state import LuaState

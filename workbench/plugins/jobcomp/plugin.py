@@ -4,7 +4,7 @@ from workbench.cluster.model.job import Allocation, Job
 from workbench.cluster.plugin_api.controller_plugin import DaemonStartFailed, PausedPlugin, Plugin
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.lua.runtime.values import LuaValue
-from workbench.lua.scripts.call import CallSite
+from workbench.lua.scripts.call_site import CallSite
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
 from workbench.plugins.common.call_scope import CallScope

@@ -11,7 +11,8 @@ from workbench.cluster.plugin_api.step_plugin import (
     StepdContext,
     StepPlugin,
 )
-from workbench.lua.scripts.call import CallSite, HookCall
+from workbench.lua.scripts.call import HookCall
+from workbench.lua.scripts.call_site import CallSite
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
 from workbench.plugins.common.hook_results import code_or_success, describe_lua_error

@@ -8,7 +8,8 @@ from workbench.cluster.model.step import Step
 from workbench.host.process import Process
 from workbench.host.text import encode
 from workbench.lua.runtime.values import LuaValue, Proxy
-from workbench.lua.scripts.call import CallSite, HookCall
+from workbench.lua.scripts.call import HookCall
+from workbench.lua.scripts.call_site import CallSite
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
 from workbench.plugins.common.hook_results import HookOutcome, code_or_success, code_with_name

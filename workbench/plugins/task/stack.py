@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from workbench.cluster.model.step import Step, Task
 from workbench.host.process import Process
 from workbench.lua.runtime.values import LuaValue
-from workbench.lua.scripts.call import CallSite
+from workbench.lua.scripts.call_site import CallSite
 from workbench.lua.scripts.environment import LuaEnvironment
 from workbench.lua.scripts.script import LuaScript
 from workbench.plugins.common.hook_results import (
