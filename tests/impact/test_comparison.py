@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.impact.support import SLURM_CONF, compare, row, submit_script
+from tests.impact.support import SLURM_CONF, compare, import_rows, row, submit_script
+from workbench.impact.importing.submit_line import WRAP_HEADER
 from workbench.util.problems import BadInput
 
 WRAP = row(1, "sbatch --wrap true")
@@ -164,3 +165,33 @@ def test_all_components_of_a_rejected_heterogeneous_job_have_its_deciding_line(t
 def test_setting_the_same_memory_through_another_field_is_no_change(tmp_path, megabytes, changed):
     report = compare(tmp_path, [WRAP], f"desc.min_mem_per_node = {megabytes}", old="desc.pn_min_memory = 500")
     assert report.changed == changed
+
+
+@pytest.mark.parametrize("anonymize", [False, True])
+@pytest.mark.parametrize(
+    ("script", "minutes"),
+    [
+        ("#!/bin/sh\r#SBATCH -t 60\rtrue\r", 30),
+        ("#!/bin/sh\r#SBATCH -t 60\rtrue\r\n", 30),
+        ("#!/bin/sh\n# A comment.\r#SBATCH -t 60\ntrue\n", 30),
+        ("#!/bin/sh\n#SBATCH -t 60\r#SBATCH -t 5\ntrue\n", 60),
+        ("#!/bin/sh\r\n#SBATCH -t 60\r\ntrue\r\n", 60),  # The export was copied through Windows.
+    ],
+)
+def test_a_cr_does_not_end_a_line_of_a_stored_script(tmp_path, script, minutes, anonymize):
+    rows = [row(job_id, "sbatch a.sh", "a.sh", limit="01:00:00") for job_id in (1, 2)]
+    parts = {"old": DEFAULT_TIME.format(60), "scripts": {1: script, 2: script}, "anonymize": anonymize}
+    report = compare(tmp_path, rows, DEFAULT_TIME.format(30), **parts)
+    assert [(job.after.time_limit, job.certain) for job in report.jobs] == [(minutes, True)] * 2
+
+
+def test_a_wrapped_command_with_a_cr_is_found_in_its_command_line(tmp_path):
+    scripts = {1: f"{WRAP_HEADER}printf a\rb -t 5\n"}
+    (job,) = compare(tmp_path, [row(1, "sbatch --wrap printf a\rb -t 5")], "", scripts=scripts).jobs
+    assert (job.after.time_limit, job.certain) == (240, True)
+
+
+def test_a_password_in_a_script_with_cr_line_ends_is_hidden(tmp_path):
+    scripts = {1: "#!/bin/sh\rexport DB_PASSWORD=hunter2hunter2\rtrue\r"}
+    _, (request,) = import_rows(tmp_path, [row(1, "sbatch a.sh", "a.sh")], scripts=scripts)
+    assert request.script == "#!/bin/sh\rexport DB_PASSWORD=REDACTED\rtrue\r"

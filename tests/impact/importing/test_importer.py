@@ -60,7 +60,12 @@ def test_an_array_is_one_job_and_a_heterogeneous_job_has_its_components(tmp_path
 
 
 @pytest.mark.parametrize(
-    "change", [lambda data: data.replace(b"\n", b"\r\n"), lambda data: b"\xef\xbb\xbf" + data]
+    "change",
+    [
+        lambda data: data.replace(b"\n", b"\r\n"),
+        lambda data: data.replace(b"\n", b"\r"),
+        lambda data: b"\xef\xbb\xbf" + data,
+    ],
 )
 def test_line_endings_and_a_byte_order_mark_make_no_difference(tmp_path, change):
     parts = {"scripts": {1: "#!/bin/sh\n#SBATCH -t 5\ntrue", 2: WRAP_HEADER + "ls -t 5\n"}}

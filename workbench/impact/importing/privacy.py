@@ -52,7 +52,7 @@ class SecretHider:
         found: set[str] = set()
         for text in texts:
             found.update(_PRIVATE_KEY.findall(text))
-            for line in text.replace("\\\n", " ").split("\n"):
+            for line in text.replace("\r", "\n").replace("\\\n", " ").split("\n"):
                 found.update(_secrets_in_line(line))
         self.secrets = sorted(found - {"", *public}, key=lambda secret: (-len(secret), secret))
 

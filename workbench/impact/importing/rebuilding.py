@@ -59,9 +59,10 @@ class RequestRebuilder:
         rows = [row for _, row in components]
         row = rows[0]
         script, variables = self._scripts.get(job_id) or row.script, self._environments.get(job_id)
-        lines = split_submit_line(
-            row.submit_line or "", Evidence(row.name, row.comment, script), self._release
-        )
+        submit_line = row.submit_line or ""
+        # A CR in a `--wrap` command is read as a line break from sacct's table, but not from its JSON.
+        as_in_line = script if "\r" in submit_line else script and script.replace("\r", "\n")
+        lines = split_submit_line(submit_line, Evidence(row.name, row.comment, as_in_line), self._release)
         doubts = [] if lines else [_NO_COMMAND_LINE]
         lines = lines or [CommandLine("sbatch", operands=("job.sh",))]
         is_batch = lines[0].command == "sbatch"
