@@ -121,3 +121,34 @@ def test_memory_per_gpu_is_shown_only_from_24_11(release, shown):
         {"run": "scontrol show job 1", "stdout_has": [shown]},
         **{"slurm.conf": GPU_CONF},
     )
+
+
+@pytest.mark.parametrize(
+    ("release", "hook", "accounts", "warning"),
+    [
+        ("24.05", "", [], ""),
+        ("24.11", "", [], "at random"),
+        ("25.11", 'desc.account = "chem"', [], "at random"),
+        ("26.05", "", [], "at random"),
+        ("26.05", "", ["chem"], ""),
+        ("26.11", "", [], ""),
+        ("22.05", 'io.open("/etc/slurm/none")', [], "file operation"),
+        ("26.11", 'io.open("/etc/slurm/none")', [], "file operation"),
+        ("26.11", 'io.open("/etc/slurm/none")', ["chem"], ""),
+    ],
+)
+def test_an_update_without_an_association_warns_that_slurm_may_reject_it(release, hook, accounts, warning):
+    """Without accounting, real builds of all releases failed only in the cases that have a warning."""
+    change = "Comment=new" if "account" in hook else "Account=chem"
+    steps = [{"run": "sbatch -H --wrap true"}, {"run": f"scontrol update JobId=1 {change}"}]
+    scenario = {"steps": steps, "users": {"alice": {"uid": 1000, "accounts": accounts}}}
+    files = {
+        "slurm.conf": f"{CONF}JobSubmitPlugins=lua\n",
+        "job_submit.lua": f"function slurm_job_submit() return 0 end\n"
+        f"function slurm_job_modify(desc) {hook} return 0 end",
+        "a.scenario.yaml": json.dumps(scenario),
+    }
+    trace = simulate_project(files, slurm=release)
+    warnings = [finding.message for finding in trace.findings if "Slurm may reject" in finding.message]
+    assert failures(trace) == []
+    assert [warning in message for message in warnings] == [True] * bool(warning)

@@ -377,6 +377,13 @@ class Behaviour(Enum):
         ("assoc_qos",),
         ended_in="25.05",
     )
+    UPDATE_WITHOUT_ASSOCIATION_FAILS_AT_RANDOM = BehaviourChange(
+        "24.11",
+        "An update of the account or partition of a job that has no association normally succeeds.",
+        "Up to 26.05, such an update often fails with `Resource temporarily unavailable`.",
+        "Repeat the update, or use accounting and give every user an association.",
+        ended_in="26.11",
+    )
     JOB_BEYOND_LIMITS_MUST_FIT_NODES = BehaviourChange(
         "24.11",
         "Without `EnforcePartLimits`, Slurm accepts a job that exceeds a limit of its only partition, even "

@@ -1,5 +1,7 @@
 """Chooses and validates the account and the QOS of a job."""
 
+from msgspec.structs import replace
+
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.request import JobRequest, SlurmError
 from workbench.cluster.slurmctld.accounting import notes
@@ -61,6 +63,15 @@ def _has_scenario_records(user: User) -> bool:
 def find_association(controller: Controller, request: JobRequest, user: User) -> Association | None:
     partition = (request.partition or "").partition(",")[0]
     return controller.accounting.database.find_association(user.name, request.account, partition)
+
+
+def is_missing(controller: Controller, request: JobRequest, user: User) -> bool:
+    """Whether Slurm has no association for a request, not even that of the user's default account."""
+    if not controller.accounting.is_active(controller.conf):
+        return not _has_scenario_records(user)
+    return find_association(controller, request, user) is None and (
+        find_association(controller, replace(request, account=None), user) is None
+    )
 
 
 def _checked_association(

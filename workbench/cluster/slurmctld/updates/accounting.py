@@ -4,6 +4,7 @@ from workbench.cluster.model.request import JobRequest
 from workbench.cluster.slurmctld import partition_checks
 from workbench.cluster.slurmctld.accounting import associations, submit_limits
 from workbench.cluster.slurmctld.updates.context import JobUpdate
+from workbench.slurm.releases import Behaviour
 
 _TRES_BY_FIELD = {"min_cpus": "cpu", "min_nodes": "node", "min_mem_per_node": "mem", "min_mem_per_cpu": "mem"}
 
@@ -20,11 +21,28 @@ def check_account_and_qos(update: JobUpdate) -> None:
         update.require_pending()
         request.account = change.account if update.given("account") else request.account
         request.account = associations.updated_account(controller, job, request)
+        if associations.is_missing(controller, request, job.user):
+            _report_possible_failure(update)
     if update.given("qos"):
         request.qos, request.reservation = change.qos or None, change.reservation or request.reservation
         request.qos = associations.updated_qos(controller, job, request, update.by_operator)
         if associations.qos_name(controller, request, job.user) != job.qos:
             update.require_pending()
+
+
+def _report_possible_failure(update: JobUpdate) -> None:
+    """If Slurm finds no association, it returns whatever error an earlier system call left in `errno`."""
+    if update.controller.release.has(Behaviour.UPDATE_WITHOUT_ASSOCIATION_FAILS_AT_RANDOM):
+        when = "at random, usually with `Resource temporarily unavailable`"
+    elif update.script_used_files:
+        when = "if a file operation in `slurm_job_modify` has failed, with the error of that operation"
+    else:
+        return
+    update.controller.report_not_modelled(
+        f"If a job has no association, Slurm may reject an update of its account or partition {when}. "
+        "That failure is not simulated.",
+        "If your site uses accounting, copy the output of `sacctmgr dump` to accounting.cfg.",
+    )
 
 
 def change_account_and_qos(update: JobUpdate) -> None:

@@ -20,6 +20,7 @@ class JobUpdate(Struct):
     user: User
     user_hold: bool
     amounts: TresAmounts  # The job's new ReqTRES. It is stored only if the whole update succeeds.
+    script_used_files: bool = False  # `slurm_job_modify` tried a file operation during this update.
     tasks_changed: bool = False
     # These values have been checked, and a later step stores them.
     new_partitions: list[Partition] | None = None

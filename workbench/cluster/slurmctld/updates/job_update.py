@@ -87,8 +87,11 @@ def update_job(
     change.user_id = job.user.uid
     users_site_factor = change.number("site_factor")
     change.set("site_factor", None)  # job_submit does not see the value that the user gave.
+    operations = controller.sim.host_operations
+    earlier = len(operations)
     for plugin in controller.plugins:
         plugin.review_update(change, job, user, messages)
+    update.script_used_files = any(operation.kind == "file" for operation in operations[earlier:])
     check_lengths(controller.conf, change)
     if not controller.release.has(Behaviour.UPDATE_CHECKS_OWNER_FIRST):
         _check_owner(update)
