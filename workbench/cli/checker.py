@@ -23,6 +23,7 @@ from workbench.trace.index import TraceIndex
 from workbench.trace.model import TRACE_SUFFIX, LuaVersion, Setup, Trace, TraceHeader
 from workbench.trace.redaction.options import RedactionOptions
 from workbench.util.problems import BadInput, Problem
+from workbench.util.symlinks import output_path
 
 
 @dataclass
@@ -44,11 +45,15 @@ class Checker:
         """Run every scenario under the paths with each release and Lua version, and compare the runs."""
         matrix = list(product(releases, lua_versions))
         scenarios: dict[Path, None] = {}
+        errors: dict[Path, Problem] = {}
         for path in paths:
             try:
-                scenarios |= dict.fromkeys(find_scenarios(path))
+                scenarios |= dict.fromkeys(find_scenarios(path, errors.__setitem__))
             except BadInput as error:
-                self.report.add(result := _input_error_result(path, error.problem), None)
+                errors[path] = error.problem
+        for path, problem in errors.items():
+            if path not in scenarios:  # Otherwise the user also named the link itself.
+                self.report.add(result := _input_error_result(path, problem), None)
                 yield result, None
         for number, path in enumerate(scenarios):
             traces: dict[tuple[str | None, LuaVersion | None], Trace] = {}
@@ -130,7 +135,7 @@ class Checker:
         target = next(name for name in names if name not in self._trace_paths)
         self._trace_paths.add(target)
         shared = SharedTrace(trace, self.redaction)
-        write_trace(target, shared.trace)
+        write_trace(output_path(self.out, target.name), shared.trace)
         shared.review(target)
         return target
 

@@ -23,6 +23,7 @@ from workbench.trace.model import TRACE_SUFFIX, Setup, Trace
 from workbench.trace.redaction.options import RedactionOptions
 from workbench.trace.redaction.redactor import Redaction, redact
 from workbench.util.atomic_write import write_atomically
+from workbench.util.symlinks import output_path
 
 _PLACEHOLDER_NOTE = (
     b"# Possible secrets were replaced with placeholders such as REDACTED1. If the test needs\n"
@@ -42,7 +43,7 @@ class ArtifactWriter:
 
     def path(self, name: str) -> Path:
         self.folder = self.folder or Path(tempfile.mkdtemp(prefix="slurm-workbench-"))
-        path = self.folder / name
+        path = output_path(self.folder, name)
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 

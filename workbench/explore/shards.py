@@ -8,6 +8,7 @@ from workbench.explore.result import FORMAT_VERSION, ExploreResult
 from workbench.project.folder import read_file
 from workbench.util.atomic_write import write_atomically
 from workbench.util.problems import BadInput
+from workbench.util.symlinks import output_path, path_inside
 
 _PATTERN = "shard-*-of-*.json"
 _IDENTITY_LABELS = {
@@ -24,13 +25,13 @@ class _VersionOnly(msgspec.Struct):
 
 
 def write_result(folder: Path, result: ExploreResult) -> Path:
-    path = folder / f"shard-{result.shards[0]}-of-{result.identity.shards}.json"
+    path = output_path(folder, f"shard-{result.shards[0]}-of-{result.identity.shards}.json")
     write_atomically(path, msgspec.json.encode(result, order="deterministic") + b"\n")
     return path
 
 
 def merge_shards(folder: Path) -> ExploreResult:
-    if not (paths := sorted(folder.glob(_PATTERN))):
+    if not (paths := sorted(path_inside(folder, path.name) for path in folder.glob(_PATTERN))):
         fix = "Specify the folder that `explore --shard I/N --out DIR` wrote to."
         raise BadInput(f"This folder has no {_PATTERN} file.", str(folder), fix=fix)
     merged = _read(paths[0])

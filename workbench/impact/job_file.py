@@ -15,6 +15,7 @@ from msgspec import Meta, Struct
 
 from workbench.util.atomic_write import atomic_writer
 from workbench.util.problems import BadInput
+from workbench.util.symlinks import path_inside
 
 JOB_FILE = ".imported/jobs.jsonl.gz"
 SITE_SCENARIO = "site.scenario.yaml"  # It has the site's users, and the stubs that the scripts need.
@@ -88,7 +89,7 @@ class JobFile:
         if not has_imported_jobs(project):
             fix = "Create a project with `slurm-workbench import EXPORT_DIR PROJECT_DIR`."
             raise BadInput("This is not a project with imported jobs.", str(project), fix=fix)
-        self._path = project / JOB_FILE
+        self._path = path_inside(project, JOB_FILE)
         with closing(self._lines()) as lines:
             self.header = self._decode(next(lines, b""), 1, JobFileHeader)
         if self.header.version > FORMAT_VERSION:

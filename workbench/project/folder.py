@@ -21,13 +21,13 @@ from workbench.util.input_limits import (
     InputTooLarge,
 )
 from workbench.util.problems import BadInput
+from workbench.util.symlinks import is_inside
 from workbench.util.text import closest_match
 
 _TRACE_SUFFIXES = (TRACE_SUFFIX, TRACE_SUFFIX + PARTIAL_SUFFIX)
 _SKIPPED_FOLDERS = ("__pycache__", "node_modules")
 # It is an error if a file with one of these suffixes is too large, or is needed and cannot be read.
 _ESSENTIAL_SUFFIXES = (*SCRIPT_SUFFIXES, *SCENARIO_SUFFIXES, ".conf", ".yaml", ".sh", "accounting.cfg")
-# The workbench reads these files even if no other file names them.
 _STANDARD_FILE = re.compile(
     r"(slurm|gres|burst_buffer|burst_buffer_lua)\.conf|(resources|workbench)\.yaml|accounting\.cfg|[^/]+\.lua"
 )
@@ -59,6 +59,12 @@ def is_project_subfolder(entry: os.DirEntry[str]) -> bool:
     """Return whether the entry is a folder whose files belong to the project."""
     is_skipped = entry.name.startswith(".") or entry.name in _SKIPPED_FOLDERS
     return entry.is_dir(follow_symlinks=False) and not is_skipped
+
+
+def is_standard_file(name: str) -> bool:
+    """Return whether the workbench reads a file even if no other file names it."""
+    is_scenario = name.endswith(SCENARIO_SUFFIXES) and "/" not in name
+    return is_scenario or bool(_STANDARD_FILE.fullmatch(installed_name(name)))
 
 
 def missing_path_error(path: Path) -> BadInput:
@@ -126,9 +132,7 @@ class _Reader:
 
     def _is_needed(self, name: str) -> bool:
         """Return whether the workbench reads a file itself, or the configuration or a script names it."""
-        if _STANDARD_FILE.fullmatch(installed_name(name)) or (
-            name.endswith(SCENARIO_SUFFIXES) and "/" not in name
-        ):
+        if is_standard_file(name):
             return True
         base_name = name.rpartition("/")[2]
         module = base_name.removesuffix(".lua")
@@ -183,7 +187,7 @@ class _Reader:
         """Read a link to a file in the project as that file. Keep other links, even if they are broken."""
         path = self._root / name
         target, root = Path(os.path.realpath(path)), Path(os.path.realpath(self._root))
-        if not target.is_relative_to(root):
+        if not is_inside(path, root):
             self.links[name] = os.readlink(path)
         elif os.path.isfile(target) and target.stat().st_size <= MAX_FILE_BYTES:
             self._add_file(name, target)

@@ -223,3 +223,15 @@ def test_the_files_of_an_opened_trace_are_read_only(editor):
     editor.press(Key.Key_End, Modifier.ControlModifier)
     assert (view.text, editor.tabs.current_line) == ("a\nb", 2)
     assert editor.tabs.strip.bar.tabText(0) == "a&&b.lua"
+
+
+def test_a_link_out_of_the_project_that_replaces_an_open_file_is_not_followed(editor, tmp_path_factory):
+    private = tmp_path_factory.mktemp("home") / "notes"
+    private.write_text("private")
+    editor.open("a")
+    editor.type("b")
+    (editor.folder / "demo.lua").unlink()
+    (editor.folder / "demo.lua").symlink_to(private)
+    editor.tabs.save()
+    assert (private.read_text(), editor.tabs.text("demo.lua")) == ("private", "ba")
+    assert "symbolic link" in editor.notice.label.text()

@@ -1,5 +1,6 @@
 """The `lint` command, which reports the findings of static analysis."""
 
+from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def command(
     gitlab_file: Path | None,
 ) -> int:
     """Find mistakes in scripts without running them."""
-    from workbench.engine.loading.loader import find_scenarios, lint_path
+    from workbench.engine.loading.loader import lint_path
 
     ci_reports = CiReports(github, gitlab_file)
     ci_reports.prepare(paths)
@@ -40,14 +41,17 @@ def command(
     found: dict[tuple[Path, Problem], None] = {}
     scripts: set[Path] = set()
     input_errors: list[tuple[Path, Problem]] = []
-    projects = (_find_projects(path, find_scenarios(path)) if path.is_dir() else [path] for path in paths)
-    for path in chain.from_iterable(projects):
+
+    def report_error(path: Path, problem: Problem) -> None:
+        printing.report_input_error(problem, printing.project_folder(path))
+        input_errors.append((path, problem))
+
+    for path in chain.from_iterable(_find_projects(path, report_error) for path in paths):
         folder = printing.project_folder(path)
         try:
             by_script = lint_path(path, lua, slurm)
         except BadInput as error:
-            printing.report_input_error(error.problem, folder)
-            input_errors.append((path, error.problem))
+            report_error(path, error.problem)
             continue
         for script, problems in by_script.items():
             scripts.add(folder / script)
@@ -71,9 +75,20 @@ def command(
     return 2 if input_errors else 0 if ok else 1
 
 
-def _find_projects(folder: Path, scenarios: list[Path]) -> list[Path]:
-    """Return the projects and standalone scripts under a folder."""
-    own = [folder] if (folder / "slurm.conf").exists() else []
+def _find_projects(path: Path, on_refused: Callable[[Path, Problem], None]) -> list[Path]:
+    """Return the projects and standalone scripts under a folder, or else the path itself."""
+    from workbench.engine.loading.loader import find_scenarios
+
+    if not path.is_dir():
+        return [path]
+    links: dict[Path, Problem] = {}
+    scenarios = find_scenarios(path, links.__setitem__)
+    for link, problem in links.items():
+        if link.suffix in (".yaml", ".yml"):  # The scripts of its project can be checked without it.
+            scenarios.append(link)
+        else:
+            on_refused(link, problem)
+    own = [path] if (path / "slurm.conf").exists() else []
     found = (file.parent if file.suffix in (".yaml", ".yml") else file for file in scenarios)
     return list(dict.fromkeys([*own, *found]))
 

@@ -10,6 +10,7 @@ from workbench.cli.output.terminal import Terminal
 from workbench.trace.model import LuaVersion
 from workbench.trace.unpack import write_folder
 from workbench.util.atomic_write import write_atomically
+from workbench.util.symlinks import is_inside, path_inside
 
 # The names of `plugins.KINDS`. Importing them would load the whole simulator for `--help` and completion.
 KIND_NAMES = ("burst_buffer", "hres", "switch", "proctrack", "task", "job_submit", "cli_filter", "jobcomp")
@@ -36,15 +37,15 @@ def command(name: str, folder: Path, editor_files: bool, slurm: str | None, lua:
     terminal = Terminal()
     settings = ProjectSettings(slurm, lua)
     if editor_files:
-        stored = folder / SETTINGS_FILE
+        stored = path_inside(folder, SETTINGS_FILE)
         project = read_project_settings({SETTINGS_FILE: stored.read_bytes()} if stored.is_file() else {})
         settings = ProjectSettings(slurm or project.slurm, lua or project.lua)
-        (folder / scaffold.EDITOR_FOLDER).mkdir(exist_ok=True)
+        path_inside(folder, scaffold.EDITOR_FOLDER).mkdir(exist_ok=True)
         for file, content in scaffold.editor_files(kind.declaration, settings, with_plugin=True).items():
             if file.startswith(scaffold.EDITOR_FOLDER) or not (folder / file).exists():
-                write_atomically(folder / file, content)
+                write_atomically(path_inside(folder, file), content)
                 terminal.line(f"Wrote {folder / file}")
-            elif (folder / file).read_bytes() != content:
+            elif not is_inside(folder / file, folder) or (folder / file).read_bytes() != content:
                 terminal.line(f"Kept your {folder / file}. Check that it has these settings:")
                 terminal.line(content.decode().strip())
         terminal.line(f"Add this line to each scenario: {scaffold.SCHEMA_LINE}")

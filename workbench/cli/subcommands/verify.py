@@ -7,7 +7,7 @@ import click
 
 from workbench.cli import options
 from workbench.trace.model import LuaVersion
-from workbench.util.problems import BadInput
+from workbench.util.problems import BadInput, Problem
 
 
 def _compile(
@@ -84,11 +84,15 @@ def command(
         return report.refuse(error.problem)
     report.begin(real)
     scenarios: dict[Path, None] = {}
+
+    def report_error(path: Path, problem: Problem) -> None:
+        report.add(Verification(path, error=problem))
+
     for path in paths:
         try:
-            scenarios |= dict.fromkeys(find_scenarios(path))
+            scenarios |= dict.fromkeys(find_scenarios(path, report_error))
         except BadInput as error:
-            report.add(Verification(path, error=error.problem))
+            report_error(path, error.problem)
     with SupervisedRunner() as runner:
         verifier = Verifier(real, runner, slurm, lua, max_wait, ignore, record)
         for done, path in enumerate(scenarios):

@@ -13,16 +13,19 @@ from workbench.engine.loading.plan import (
 )
 from workbench.engine.loading.probe import probe_script
 from workbench.engine.loading.script_dependencies import referenced_files
+from workbench.engine.loading.unread_links import unread_links
 from workbench.findings.lua_versions import syntax_slip_fix
 from workbench.findings.script_kind import KindMatch, match_kind
 from workbench.plugins import KINDS
 from workbench.plugins.kind import DEFAULT_SCENARIO, PluginKind
+from workbench.project.folder import read_file
 from workbench.project.scenario.file_names import is_scenario_file
 from workbench.project.script_paths import SCRIPT_SUFFIXES
 from workbench.project.settings import CONFIG_FILES, PROJECT_ROOT
 from workbench.project.templates import check_is_rendered, file_or_template
 from workbench.trace.model import LuaVersion, Setup
 from workbench.util.problems import BadInput
+from workbench.util.symlinks import path_inside
 
 
 def setup_for_script(
@@ -45,6 +48,9 @@ def setup_for_script(
 def setup_for_folder(folder: Path, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion) -> Setup:
     """Return the setup for a folder that has no scenario."""
     configured = any(name in files for name in CONFIG_FILES)
+    for name in unread_links(links):  # Otherwise generated files would silently take their place.
+        if name == "slurm.conf" or not (configured or find_plugin_script(files)):
+            read_file(path_inside(folder, name))  # This raises the error for an outside or a broken link.
     conf = read_conf(files) if configured else None
     # A placeholder or a missing include may be what enables the script.
     may_enable_script = not configured or (conf and conf.is_incomplete and not configured_scripts(files))
@@ -60,6 +66,7 @@ def setup_for_folder(folder: Path, files: dict[str, bytes], links: dict[str, str
         raise BadInput("This folder has no scenario, slurm.conf or plugin script.", str(folder), fix=fix)
     generated = files_for_default_steps(files)
     generated[DEFAULT_SCENARIO] = default_scenario(files | generated).encode()
+    links = {name: target for name, target in links.items() if name not in generated}
     return Setup(
         folder.name, files | generated, DEFAULT_SCENARIO, links=links, generated_files=tuple(generated)
     )

@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from msgspec import structs
@@ -14,6 +14,7 @@ from workbench.engine.loading.default_project import (
     setup_for_script,
 )
 from workbench.engine.loading.plan import RunPlan, configured_scripts, is_project_path
+from workbench.engine.loading.unread_links import unread_links
 from workbench.findings import lint
 from workbench.plugins import KINDS
 from workbench.plugins.kind import DEFAULT_SCENARIO, PluginKind
@@ -34,14 +35,35 @@ from workbench.trace.file import is_trace
 from workbench.trace.model import LuaVersion, Setup
 from workbench.util.input_limits import MAX_FOLDER_DEPTH
 from workbench.util.problems import BadInput, Problem, RuleId
+from workbench.util.symlinks import OUTSIDE_LINK_FIX, is_inside, outside_link_error
 from workbench.util.text import suggest_choice
 
 _DEFAULT_LUA: LuaVersion = "5.4"
+_NAMED_LINK_FIX = f"{OUTSIDE_LINK_FIX} If you trust the link, give its own path on the command line."
 
 
-def find_scenarios(path: Path) -> list[Path]:
-    """Return every scenario under a folder, or else the outermost projects in it, or else the path."""
+def find_scenarios(path: Path, on_refused: Callable[[Path, Problem], object] | None = None) -> list[Path]:
+    """Return every scenario under a folder, or else the outermost projects in it, or else the path.
+
+    A link that leads out of its project is passed to `on_refused`, or else raises BadInput. It is accepted
+    if its target was found too, as when several projects share a scenario.
+    """
     _check_exists(path)
+    found = _search_folder(path)
+    real_files = {os.path.realpath(file) for file in found if not file.is_symlink()}
+    accepted = []
+    for file in found:
+        if file == path or is_inside(file, file.parent) or os.path.realpath(file) in real_files:
+            accepted.append(file)
+            continue
+        error = outside_link_error(file, _NAMED_LINK_FIX)
+        if on_refused is None:
+            raise error
+        on_refused(file, error.problem)
+    return accepted
+
+
+def _search_folder(path: Path) -> list[Path]:
     scenarios: list[Path] = []
     projects: list[Path] = []
     for walked, folders, names in os.walk(path):
@@ -79,6 +101,9 @@ def open_path(
         setup = setup_for_script(name, files, links, lua or project.lua or _DEFAULT_LUA)
     else:
         files, links = read_folder(project_folder(path))
+        if not path.is_dir():  # A file that the user names is read even if it is a link out of the project.
+            files[_as_utf8(path.name)] = read_file(path)
+            links.pop(path.name, None)
         project = read_project_settings(files)
         setup = _project_setup(path, files, links, scenario, lua or project.lua or _DEFAULT_LUA)
     setup = structs.replace(setup, name=_as_utf8(setup.name))
@@ -156,6 +181,9 @@ def scripts_to_lint(setup: Setup) -> list[tuple[PluginKind, str]]:
     if not scripts and (file := find_plugin_script(files)):
         scripts = [(detect_kind(file, files, setup.links, setup.lua), file)]
     if not scripts:
+        if link := next((name for name in unread_links(setup.links) if name.endswith(SCRIPT_SUFFIXES)), None):
+            message = "This script is a symbolic link that is broken or leads out of the project."
+            raise BadInput(message, link, fix=_NAMED_LINK_FIX)
         raise BadInput("This project has no plugin script.", setup.name, fix="Specify the .lua file itself.")
     return scripts
 
@@ -200,19 +228,21 @@ def _project_setup(
         and not installed_name(path.name).endswith((".conf", "resources.yaml"))
         and path.name != SETTINGS_FILE
     ):
-        files[_as_utf8(path.name)] = read_file(path)
-        links.pop(path.name, None)
         scenario = scenario or _as_utf8(path.name)
-    if scenario := _choose_scenario(scenario, files, folder):
+    if scenario := _choose_scenario(scenario, files, links, folder):
         return Setup(folder.name, files, scenario, links=links)
     return setup_for_folder(folder, files, links, lua)
 
 
-def _choose_scenario(name: str | None, files: Mapping[str, bytes], folder: Path) -> str | None:
+def _choose_scenario(
+    name: str | None, files: Mapping[str, bytes], links: Mapping[str, str], folder: Path
+) -> str | None:
     scenarios = [file for file in files if is_scenario_file(file) and "/" not in file]
     if name is None or (name == DEFAULT_SCENARIO and name not in files):
         return scenarios[0] if scenarios else None
     for file in (*(name + suffix for suffix in SCENARIO_SUFFIXES), name):
         if file in files:
             return file
+        if file in links and not is_inside(folder / file, folder):
+            raise outside_link_error(folder / file, _NAMED_LINK_FIX)
     raise BadInput(f"The project has no scenario `{name}`.", str(folder), fix=suggest_choice(name, scenarios))

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from workbench import __version__
 from workbench.engine.loading.accounting import InitialAccounting
+from workbench.engine.loading.unread_links import unread_link_problems
 from workbench.engine.loading.unused_scripts import unused_script_problems
 from workbench.findings import Analyser
 from workbench.host.users import UserDatabase
@@ -72,12 +73,12 @@ class RunPlan:
 
     @cached_property
     def script_problems(self) -> list[Problem]:
-        """The findings about scripts that are not enabled, or that are not completely rendered."""
+        """The findings about scripts that are not enabled or not rendered, and about unread links."""
         files = self.setup.files
         problems = [problem for file in self.script_files for problem in unrendered_tags(file, files[file])]
         if read_conf(files):
             problems += unused_script_problems(self.setup, self.kinds, self.script_files)
-        return problems
+        return problems + unread_link_problems(self.setup, self.scenario.machine.mounts)
 
     def header(self, settled: bool) -> TraceHeader:
         declarations = tuple(kind.declaration.for_release(self.setup.release) for kind in self.kinds)

@@ -51,7 +51,7 @@ class SaveScenarioForm(Form):
         if not name or "/" in name:
             raise BadInput("Enter a file name without a folder.")
         path = folder / f"{name}{SCENARIO_SUFFIX}"
-        if path.exists():
+        if path.exists() or path.is_symlink():
             raise BadInput(f"{path.name} already exists.", fix="Choose another name.")
         setup, journal, title = trace.header.setup, tuple(trace.journal()), self.title.text().strip() or name
         answer = await workspace.session.engine.send_request(

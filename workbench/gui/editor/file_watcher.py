@@ -1,5 +1,6 @@
 """Detects changes that other programs make to a project's files."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -7,14 +8,29 @@ from pathlib import Path
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 
+from workbench.util.symlinks import is_inside
+
 _DEBOUNCE_MS = 80  # Other editors save in several steps, so wait for the last one.
 
 
-def read_file(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes() if path.is_file() else None
-    except OSError:
-        return None
+class ProjectFile:
+    """A file of the open project on disk."""
+
+    def __init__(self, name: str, path: Path) -> None:
+        self._path, self._folder = path, path.parents[name.count("/")]
+        self._first_target = os.path.realpath(path)
+
+    def became_outside_link(self) -> bool:
+        """Return whether a link out of the project has replaced the file, for example in a `git pull`."""
+        return os.path.realpath(self._path) != self._first_target and not is_inside(self._path, self._folder)
+
+    def read(self) -> bytes | None:
+        try:
+            return (
+                self._path.read_bytes() if self._path.is_file() and not self.became_outside_link() else None
+            )
+        except OSError:
+            return None
 
 
 class FileWatcher(QObject):
@@ -26,6 +42,7 @@ class FileWatcher(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._paths: Mapping[str, Path] = {}
+        self._files: dict[str, ProjectFile] = {}
         self._signatures: dict[str, object] = {}
         self._entries: set[Path] = set()
         self._timer = QTimer(self, singleShot=True, interval=_DEBOUNCE_MS)
@@ -40,6 +57,7 @@ class FileWatcher(QObject):
 
     def watch(self, paths: Mapping[str, Path]) -> None:
         self._paths = paths
+        self._files = {file: ProjectFile(file, path) for file, path in paths.items()}
         self._signatures = {file: _signature(path) for file, path in paths.items()}
         self._entries = self._list_entries()
         if watched := self._watcher.files() + self._watcher.directories():
@@ -65,7 +83,7 @@ class FileWatcher(QObject):
         for file, path in self._paths.items():
             if (signature := _signature(path)) != self._signatures.get(file):
                 self._signatures[file] = signature
-                self.file_changed.emit(file, read_file(path))
+                self.file_changed.emit(file, self._files[file].read())
         known, self._entries = self._entries, self._list_entries()
         if self._entries != known:
             self.folder_changed.emit()

@@ -11,7 +11,7 @@ from workbench.gui.editor.code_view import CodeView
 from workbench.gui.editor.drafts import Draft, DraftContent, digest
 from workbench.gui.editor.editing import column_of, moved_line, replace_text
 from workbench.gui.editor.file_banner import BannerButtons, FileBanner
-from workbench.gui.editor.file_watcher import read_file
+from workbench.gui.editor.file_watcher import ProjectFile
 from workbench.gui.editor.text_file import TextFile, write_file
 from workbench.gui.state.breakpoints import BreakpointStore
 from workbench.gui.widgets.layout import vbox
@@ -33,6 +33,7 @@ class EditorPage(QWidget):
         """The page is read-only if `path` is None."""
         super().__init__()
         self.file, self.path = file, path
+        self._project_file = ProjectFile(file, path) if path else None
         self._on_disk = TextFile(data)
         # The digest of the content that the user's edits are based on. Another content is a conflict.
         self._base = digest(data)
@@ -109,9 +110,9 @@ class EditorPage(QWidget):
                     )
 
     def save(self) -> bool:
-        if self.path is None:
+        if self.path is None or self._project_file is None:
             return True
-        data = read_file(self.path)
+        data = self._project_file.read()
         if data is not None and (data != self._on_disk.data or self._has_conflict):
             self.on_disk_changed(data)
             return not self.unsaved
@@ -192,6 +193,9 @@ class EditorPage(QWidget):
         self.editor.keyPressEvent(event)
 
     def _write(self, path: Path) -> bool:
+        if path == self.path and self._project_file and self._project_file.became_outside_link():
+            self._show_save_error("it is now a symbolic link that leaves the project", self._save_buttons())
+            return False
         try:
             data = self._on_disk.encode(self.editor.text)
             write_file(path, data)

@@ -24,6 +24,7 @@ from workbench.trace.events import Place
 from workbench.trace.file import read_trace
 from workbench.util.atomic_write import write_atomically
 from workbench.util.problems import BadInput
+from workbench.util.symlinks import path_inside
 from workbench.util.text import counted
 from workbench.worker import protocol as p
 
@@ -203,8 +204,8 @@ class ExplorePanel(TreePanel):
     def _save(self, exploration: Exploration, failure: ExploreFailure) -> None:
         workspace, name = self.workspace, failure.scenario_file
         assert workspace.project.folder
-        target = workspace.project.folder / name
         try:
+            target = path_inside(workspace.project.folder, name)
             text = (exploration.folder / name).read_bytes()
             if target.exists() and target.read_bytes() != text:
                 raise BadInput(f"{name} already exists.", fix="Rename or remove it first.")

@@ -27,6 +27,7 @@ from workbench.impact.results import JobImpact
 from workbench.project.folder import read_file
 from workbench.util.atomic_write import write_atomically
 from workbench.util.problems import BadInput
+from workbench.util.symlinks import is_inside, outside_link_error
 from workbench.util.text import counted
 
 _CHANGED, _UNCERTAIN, _ALL = "Changed jobs", "Uncertain jobs", "All jobs"
@@ -195,7 +196,10 @@ class ImpactPanel(Panel):
 
     def _copy_old_script(self) -> None:
         if folder := self.workspace.project.folder:
-            self._add_script(folder / SUBMIT_SCRIPT)
+            if is_inside(path := folder / SUBMIT_SCRIPT, folder):
+                self._add_script(path)
+            else:
+                self.session.request_failed.emit(str(outside_link_error(path)))
 
     def _add_script(self, path: Path) -> None:
         """Copy a script into the project, where the editor and the debugger can show it."""

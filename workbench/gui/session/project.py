@@ -21,6 +21,7 @@ from workbench.trace.file import is_trace, read_trace
 from workbench.trace.index import TraceIndex
 from workbench.trace.model import LuaVersion, Trace, TraceHeader
 from workbench.util.problems import BadInput, Problem, RuleId
+from workbench.util.symlinks import is_inside
 from workbench.worker import protocol as p
 
 _MAX_INVALID_FILE_BYTES = 4 << 20
@@ -186,10 +187,11 @@ class ProjectController(QObject):
             if self.path != self.folder and not is_scenario_file(self.path.name):
                 self.scenarios = ()
             else:
-                self.scenarios = tuple(sorted(filter(is_scenario_file, os.listdir(self.folder))))
-            invalid_file = (self.folder / (problem.file or "")).resolve()
-            is_inside = invalid_file.is_relative_to(self.folder.resolve()) and invalid_file.is_file()
-            if problem.file and is_inside and invalid_file.stat().st_size < _MAX_INVALID_FILE_BYTES:
+                names = sorted(filter(is_scenario_file, os.listdir(self.folder)))
+                self.scenarios = tuple(name for name in names if is_inside(self.folder / name, self.folder))
+            invalid_file = self.folder / (problem.file or "")
+            is_project_file = is_inside(invalid_file, self.folder) and invalid_file.is_file()
+            if problem.file and is_project_file and invalid_file.stat().st_size < _MAX_INVALID_FILE_BYTES:
                 self.files[problem.file] = invalid_file.read_bytes()
         if self.is_whole_folder:
             with suppress(BadInput):
