@@ -14,7 +14,7 @@ from workbench.cluster.model.request import JobRequest, Reservation, SlurmError
 from workbench.cluster.slurmctld import admission
 from workbench.cluster.slurmctld.accounting.start_limits import veto_after_selection
 from workbench.cluster.slurmctld.scheduling.feasibility import find_obstacle
-from workbench.cluster.slurmctld.scheduling.partition_fit import exceeded_limit
+from workbench.cluster.slurmctld.scheduling.partition_fit import exceeded_limit, fit_to_partition
 from workbench.commands.catalog import COMMANDS
 from workbench.commands.invocation import CommandExit, CommandInvocation
 from workbench.commands.output.record_values import time_limit
@@ -221,7 +221,8 @@ class SimulatedSite:
     def _exceeded_limit(self, job: Job, partition: Partition) -> str:
         """Return why a job can never start in a partition, as a clause, or "" if it can."""
         controller = self._controller
-        if reason := exceeded_limit(controller, job, partition, job.time_limit):
+        fit = fit_to_partition(controller, job, partition)
+        if reason := exceeded_limit(controller, job, fit, job.time_limit):
             return f"of the pending reason {reason.value} in partition {partition.name}"
         veto = veto_after_selection(controller, job, partition, ())
         return veto.cause.text if veto else ""

@@ -71,7 +71,7 @@ class Accounting:
 
     def enforces(self, conf: SlurmConf, check: str) -> bool:
         """Whether a check of AccountingStorageEnforce applies, such as "associations", "qos" or "limits"."""
-        return check in enforced_checks(conf) and self.is_active(conf)
+        return self.is_active(conf) and check in enforced_checks(conf)
 
     def admin_level(self, user: User) -> str:
         record = self.database.users.get(user.name)
@@ -79,7 +79,9 @@ class Accounting:
 
     def find_qos(self, names: str | None) -> list[Qos]:
         """Return the QOS of a comma-separated list, highest priority first, or none if one is unknown."""
-        wanted, known = dict.fromkeys(split_commas((names or "").lower())), self.database.qos
+        if not names:
+            return []
+        wanted, known = dict.fromkeys(split_commas(names.lower())), self.database.qos
         found = [known[name] for name in wanted] if wanted.keys() <= known.keys() else []
         return sorted(found, key=lambda qos: -qos.priority)
 

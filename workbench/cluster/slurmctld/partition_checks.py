@@ -119,12 +119,17 @@ def partition_error(
     controller: Controller, partition: Partition, request: JobRequest, user: User
 ) -> str | None:
     """Return the name of the error with which one partition rejects the request, if it does."""
-    if error := restriction_error(controller, partition, request, user):
-        return error
+    relaxed = with_qos_exemptions(controller, partition, request)
+    return restriction_error(controller, partition, request, user) or _limit_error(
+        controller, relaxed, request, user
+    )
+
+
+def _limit_error(controller: Controller, relaxed: Partition, request: JobRequest, user: User) -> str | None:
+    """Check the request's size and the access lists. `relaxed` is the result of `with_qos_exemptions`."""
     required = listed_nodes(request, controller.nodes)[0]
     size = _Size(request.min_cpus, request.min_nodes, request.max_nodes, request.time_limit, required)
-    error = _size_error(controller, with_qos_exemptions(controller, partition, request), size)
-    return error or access_error(controller, partition, request, user)
+    return _size_error(controller, relaxed, size) or access_error(controller, relaxed, request, user)
 
 
 def check_partitions(
@@ -139,8 +144,12 @@ def check_partitions(
     `is_list` says that the job named several partitions, even if only one of them accepts jobs.
     """
     enforced = enforcement(controller.conf)
-    errors = [partition_error(controller, partition, request, user) for partition in partitions]
+    partitions = [with_qos_exemptions(controller, partition, request) for partition in partitions]
     restrictions = [restriction_error(controller, partition, request, user) for partition in partitions]
+    errors = [
+        restriction or _limit_error(controller, partition, request, user)
+        for partition, restriction in zip(partitions, restrictions, strict=True)
+    ]
     # A restriction is ignored only in a list of partitions, and only without EnforcePartLimits.
     is_restricted = enforced != "no" or (len(partitions) == 1 and not is_list)
     for error, restriction in zip(errors, restrictions, strict=True):
@@ -155,7 +164,6 @@ def check_partitions(
         )
     if all(errors) and enforced == "any":
         raise SlurmError(errors[-1] or "")
-    partitions = [with_qos_exemptions(controller, partition, request) for partition in partitions]
     _check_node_counts(request, partitions, enforced != "no")
     _check_time_limits(request, partitions, enforced != "no")
     _check_deadline(request, controller.now)

@@ -37,7 +37,7 @@ def restriction_error(
         return "ESLURM_ACCESS_DENIED"
     if conf.flag("DisableRootJobs") and user.uid == 0:
         return "ESLURM_USER_ID_MISSING"
-    if controller.release.has(Behaviour.ALLOW_GROUPS_LEAVES_JOB_PENDING) or allows_group(partition, user):
+    if allows_group(partition, user) or controller.release.has(Behaviour.ALLOW_GROUPS_LEAVES_JOB_PENDING):
         return None
     return "ESLURM_JOB_MISSING_REQUIRED_PARTITION_GROUP"
 
@@ -54,8 +54,9 @@ def access_error(controller: Controller, partition: Partition, request: JobReque
 
 def with_qos_exemptions(controller: Controller, partition: Partition, request: JobRequest) -> Partition:
     """Return the partition without the limits that the job's QOS lifts, as with PartitionTimeLimit."""
-    found = controller.accounting.find_qos(request.qos)
-    flags = found[0].flags if found else ()
+    if not (found := controller.accounting.find_qos(request.qos)):
+        return partition
+    flags = found[0].flags
     lifted = {field: value for flag, field, value in _LIMITS_LIFTED_BY_FLAGS if flag in flags}
     return Partition(replace(partition.conf, **lifted), partition.mask) if lifted else partition
 
@@ -71,8 +72,10 @@ def allows_group(partition: Partition, user: User) -> bool:
 
 def allows_account(controller: Controller, partition: Partition, account: str | None) -> bool:
     """Whether the partition's lists allow an account. A listed account stands for its sub-accounts too."""
+    if not controller.accounting.is_active(controller.conf):
+        return True
     allowed, denied = (listed_names(partition.conf, key) for key in ("allowaccounts", "denyaccounts"))
-    if not (allowed or denied) or not controller.accounting.is_active(controller.conf):
+    if not (allowed or denied):
         return True
     if not controller.release.has(Behaviour.ACCOUNT_LISTS_INCLUDE_SUB_ACCOUNTS):
         accounts = {account or ""}

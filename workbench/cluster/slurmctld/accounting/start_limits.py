@@ -17,7 +17,6 @@ from workbench.cluster.slurmctld.accounting.partition_access import (
     allows_group,
     qos_denial,
     restriction_error,
-    with_qos_exemptions,
 )
 from workbench.cluster.slurmctld.accounting.submit_limits import exceeds_size
 from workbench.cluster.slurmctld.accounting.tres import allocated_tres, requested_tres
@@ -67,8 +66,10 @@ def veto_after_selection(
 
 
 def partition_for_placement(controller: Controller, job: Job, partition: Partition) -> Partition:
-    """Return the partition with the range of node counts that the job's QOS and association allow."""
-    partition = with_qos_exemptions(controller, partition, job.request)
+    """Return the partition with the range of node counts that the job's QOS and association allow.
+
+    `partition` must already be without the limits that the job's QOS lifts.
+    """
     limit = _Check(controller, job, partition, _qos_list(controller, job)[0]).lowest_node_limit()
     if (
         limit

@@ -1,12 +1,15 @@
 """Decides whether a pending job is eligible to start, and sets its pending reason if it is not."""
 
 from workbench.cluster.model.job import Job
-from workbench.cluster.model.node import Partition
 from workbench.cluster.plugin_api.controller_plugin import Veto
 from workbench.cluster.slurmctld import lifecycle
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.scheduling import dependencies
-from workbench.cluster.slurmctld.scheduling.partition_fit import exceeded_limit
+from workbench.cluster.slurmctld.scheduling.partition_fit import (
+    PartitionFit,
+    exceeded_limit,
+    fit_to_partition,
+)
 from workbench.slurm.constants import INFINITE
 from workbench.slurm.states import JobReason, JobState
 from workbench.trace.events import Cause
@@ -21,22 +24,28 @@ _CAUSE_BY_REASON = {
 }
 
 
-def usable_partitions(controller: Controller, job: Job) -> tuple[list[Partition], JobReason | None]:
+def usable_partitions(controller: Controller, job: Job) -> tuple[list[PartitionFit], JobReason | None]:
     """Return the job's partitions that allow it to start. If there are none, also return the first reason."""
     minutes = None if job.time_limit_set_by_operator else job.request.time_min or job.time_limit
-    usable: list[Partition] = []
+    usable: list[PartitionFit] = []
     reason = None
     for name in job.partitions:
         if partition := controller.partitions.get(name):
-            if limit := exceeded_limit(controller, job, partition, minutes):
+            fit = fit_to_partition(controller, job, partition)
+            if limit := exceeded_limit(controller, job, fit, minutes):
                 reason = reason or limit
             else:
-                usable.append(partition)
+                usable.append(fit)
     return usable, None if usable else reason or JobReason.PARTITION_CONFIG
 
 
 def waiting_reason(controller: Controller, job: Job) -> JobReason | None:
     """Return the reason why the job is not eligible yet, or None if it is eligible."""
+    return _reason_in_any_partition(controller, job) or usable_partitions(controller, job)[1]
+
+
+def _reason_in_any_partition(controller: Controller, job: Job) -> JobReason | None:
+    """Check the job's dependency, begin time and array limit. If they allow it, it starts to accrue time."""
     if job.dependency and (reason := dependencies.pending_reason(controller, job)):
         job.forget_past_begin_time(controller.now)
         return reason
@@ -48,40 +57,41 @@ def waiting_reason(controller: Controller, job: Job) -> JobReason | None:
             return JobReason.JOB_ARRAY_TASK_LIMIT
     job.begin_time = job.begin_time or controller.now
     job.accrue_time = job.accrue_time or job.begin_time
-    return usable_partitions(controller, job)[1]
+    return None
 
 
-def check_eligible(controller: Controller, job: Job) -> bool:
-    """Return whether the job is eligible to start, and set its pending reason if it is not."""
+def eligible_partitions(controller: Controller, job: Job) -> list[PartitionFit]:
+    """Return the partitions in which the job is eligible to start. If there are none, set its reason."""
     job.last_sched_eval = controller.now
     job.accrue_time = job.accrue_time or job.begin_time
     if end_if_past_deadline(controller, job):
-        return False
+        return []
+    usable: list[PartitionFit] = []
     reason: JobReason | None
     if job.pending_preparations:
         reason = JobReason.CLEANING
     elif job.priority == 0:
         if job.reason != JobReason.CLEANING:
-            return False
+            return []
         reason = JobReason.JOB_HELD_ADMIN
     elif job.reason == JobReason.BURST_BUFFER_OPERATION:
-        return False  # This reason acts as a hold, until any update of the job clears it.
-    else:
-        reason = waiting_reason(controller, job)
+        return []  # This reason acts as a hold, until any update of the job clears it.
+    elif not (reason := _reason_in_any_partition(controller, job)):
+        usable, reason = usable_partitions(controller, job)
     if reason:
         set_waiting_reason(controller, job, reason)
-        return False
+        return []
     for plugin in controller.plugins:
         if veto := plugin.check_eligibility(job):
             apply_veto(controller, job, veto)
-            return False
-    return True
+            return []
+    return usable
 
 
 def end_if_past_deadline(controller: Controller, job: Job) -> bool:
     """End a pending job that can no longer finish before its deadline, and return whether it was ended."""
-    deadline, minutes = job.request.other.get("deadline"), job.request.time_min or job.time_limit
-    if not deadline or minutes in (None, INFINITE) or controller.now + (minutes or 0) * 60 <= int(deadline):
+    deadline, minutes = job.request.number("deadline"), job.request.time_min or job.time_limit
+    if not deadline or minutes in (None, INFINITE) or controller.now + (minutes or 0) * 60 <= deadline:
         return False
     cause = Cause("the job can no longer finish before its deadline")
     lifecycle.finish_job(controller, job, JobState.DEADLINE, cause, JobReason.DEADLINE, exit_status=1)

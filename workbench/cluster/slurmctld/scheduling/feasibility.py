@@ -6,7 +6,6 @@ from msgspec.structs import replace
 from workbench.cluster.model.job import Job
 from workbench.cluster.model.node import Partition
 from workbench.cluster.model.request import ResourceRequirements
-from workbench.cluster.slurmctld.accounting.partition_access import with_qos_exemptions
 from workbench.cluster.slurmctld.accounting.start_limits import veto_after_selection, veto_before_selection
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.features import feature_nodes
@@ -19,6 +18,7 @@ from workbench.cluster.slurmctld.scheduling.partition_fit import (
     adapt_to_partition,
     apply_gpu_defaults,
     exceeded_limit,
+    fit_to_partition,
 )
 from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job, place_on_empty_cluster
 from workbench.slurm.releases import Behaviour
@@ -60,12 +60,13 @@ def find_obstacle(controller: Controller, job: Job) -> Obstacle | None:
     tests_beyond_limits = controller.release.has(Behaviour.JOB_BEYOND_LIMITS_MUST_FIT_NODES)
     for name in job.partitions:
         partition = controller.partitions[name]
-        limit = exceeded_limit(controller, job, partition, job.time_limit)
+        fit = fit_to_partition(controller, job, partition)
+        limit = exceeded_limit(controller, job, fit, job.time_limit)
         is_down = limit == JobReason.PARTITION_DOWN
         if limit and len(job.partitions) == 1 and not tests_beyond_limits:
             if not is_down:
                 return beyond_limits
-            return _test_partition(controller, job, partition, beyond_limits) or _PARTITION_DOWN
+            return _test_partition(controller, job, fit.relaxed, beyond_limits) or _PARTITION_DOWN
         if limit and enforced == "all":
             if not is_down:
                 return replace(beyond_limits, message=message)
@@ -73,8 +74,8 @@ def find_obstacle(controller: Controller, job: Job) -> Obstacle | None:
         if limit and (enforced == "any" or _skips_node_test(controller, limit)):
             continue
         if not limit:
-            adapt_to_partition(controller, job, partition)
-        outcome = _test_partition(controller, job, partition, beyond_limits)
+            adapt_to_partition(controller, job, fit)
+        outcome = _test_partition(controller, job, fit.relaxed, beyond_limits)
         outcome = outcome or (_PARTITION_DOWN if is_down else None)
         latest.append(outcome)
         message = outcome.message if outcome else ""
@@ -118,7 +119,6 @@ def _starts_now(controller: Controller, job: Job, partition: Partition) -> bool:
 def _test_partition(
     controller: Controller, job: Job, partition: Partition, beyond_limits: Obstacle
 ) -> Obstacle | None:
-    partition = with_qos_exemptions(controller, partition, job.request)
     if veto := veto_before_selection(controller, job, partition):
         is_access_list = veto.reason in _ACCESS_LIST_REASONS
         return Obstacle(

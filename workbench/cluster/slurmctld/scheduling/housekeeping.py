@@ -21,7 +21,7 @@ def interval_s(controller: Controller) -> int:
 def run(controller: Controller) -> None:
     """Test the pending jobs first, so that none of them still depends on a job that is purged."""
     for job in list(controller.queue.jobs):
-        if not job.dependency and not job.request.other.get("deadline"):
+        if not job.dependency and not job.request.number("deadline"):
             continue
         if eligibility.end_if_past_deadline(controller, job):
             continue

@@ -68,12 +68,24 @@ def select_nodes(
     empty: bool = False,
 ) -> list[NodeAllocation] | None:
     """Select nodes among `candidates`. Return the job's shares in node order, or None if it does not fit."""
+    chosen = _choose_nodes(needs, candidates, nodes, budget, empty)
+    return divide_job(needs, sorted(chosen, key=lambda capacity: capacity.node.bit)) if chosen else None
+
+
+def fits_on_idle_nodes(needs: ResourceRequirements, candidates: int, nodes: NodeTable) -> bool:
+    """Whether the job would fit among `candidates` if no other job were running."""
+    return _choose_nodes(needs, candidates, nodes, None, empty=True) is not None
+
+
+def _choose_nodes(
+    needs: ResourceRequirements, candidates: int, nodes: NodeTable, budget: TreeBudget | None, empty: bool
+) -> list[NodeCapacity] | None:
     selector = _NodeSelector(needs, nodes, budget, empty)
     for with_features in needs.features.alternatives:
         usable = candidates & needs.allowed_nodes & with_features
         for group in _consecutive_runs(usable) if needs.contiguous else (usable,):
             if chosen := selector.choose(group):
-                return divide_job(needs, sorted(chosen, key=lambda capacity: capacity.node.bit))
+                return chosen
     return None
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.cluster.model.job import Job
@@ -16,32 +17,53 @@ from workbench.cluster.slurmctld.requirements import PARTITION_KEYS, base_requir
 from workbench.slurm.states import JobReason
 
 
-def requirements_in(controller: Controller, job: Job, partition: Partition) -> ResourceRequirements:
+class PartitionFit(Struct, frozen=True):
+    """What a pending job needs in one of its partitions, and the limits that apply to it there."""
+
+    partition: Partition
+    relaxed: Partition  # The partition without the limits that the job's QOS lifts.
+    needs: ResourceRequirements
+    based_on: ResourceRequirements  # The job's requirements when `needs` was computed.
+
+
+def fit_to_partition(controller: Controller, job: Job, partition: Partition) -> PartitionFit:
+    relaxed = with_qos_exemptions(controller, partition, job.request)
+    return PartitionFit(partition, relaxed, _requirements_in(controller, job, partition), job.requirements)
+
+
+def _requirements_in(controller: Controller, job: Job, partition: Partition) -> ResourceRequirements:
     """Return what a pending job needs in one of its partitions, which can each have their own defaults."""
-    needs, listed = job.requirements, filter(None, map(controller.partitions.get, job.partitions))
-    if len({tuple(map(each.conf.values.get, PARTITION_KEYS)) for each in listed}) > 1:
+    needs = job.requirements
+    if len(job.partitions) > 1 and _partitions_differ(controller, job):
         with suppress(SlurmError):  # An update can make the job's fields contradict each other.
             own = base_requirements(job.request, controller.conf, partition.conf, controller.nodes)
             needs = replace(own, max_nodes=needs.max_nodes)
     return apply_memory_limit(needs, controller.conf, partition.conf, controller.nodes)
 
 
-def adapt_to_partition(controller: Controller, job: Job, partition: Partition) -> None:
+def _partitions_differ(controller: Controller, job: Job) -> bool:
+    listed = filter(None, map(controller.partitions.get, job.partitions))
+    return len({tuple(map(each.conf.values.get, PARTITION_KEYS)) for each in listed}) > 1
+
+
+def adapt_to_partition(controller: Controller, job: Job, fit: PartitionFit) -> None:
     """Store what the job needs in a partition. Slurm does this only if the job is within its limits."""
-    needs = job.requirements = requirements_in(controller, job, partition)
+    needs = fit.needs
+    if job.requirements is not fit.based_on:  # An attempt in an earlier partition has changed the job.
+        needs = _requirements_in(controller, job, fit.partition)
+    job.requirements = needs
     if needs.memory_per_node is None:  # The CPUs that are added for memory per node do not appear there.
         store_cpus_per_task(job.request, needs.cpus_per_task)
 
 
 def exceeded_limit(
-    controller: Controller, job: Job, partition: Partition, minutes: int | None
+    controller: Controller, job: Job, fit: PartitionFit, minutes: int | None
 ) -> JobReason | None:
     """Return the reason why the partition's state or limits do not let the job start, if they do not."""
-    needs, requested_cpus = requirements_in(controller, job, partition), job.request.min_cpus
+    needs, requested_cpus = fit.needs, job.request.min_cpus
     if requested_cpus and requested_cpus < needs.min_cpus:  # The CPUs that MaxMemPerCPU adds do not count.
         needs = replace(needs, min_cpus=requested_cpus)
-    relaxed = with_qos_exemptions(controller, partition, job.request)
-    return partition_limit_reason(controller, needs, minutes, relaxed)
+    return partition_limit_reason(controller, needs, minutes, fit.relaxed)
 
 
 def apply_gpu_defaults(controller: Controller, job: Job, partition: Partition) -> None:

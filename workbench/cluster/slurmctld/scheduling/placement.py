@@ -9,7 +9,12 @@ from workbench.cluster.model.request import ResourceRequirements
 from workbench.cluster.model.resources import PLAIN_LICENSE
 from workbench.cluster.plugin_api.controller_plugin import Veto
 from workbench.cluster.slurmctld.controller import Controller
-from workbench.cluster.slurmctld.scheduling.node_selection import TreeBudget, select_nodes, within_partition
+from workbench.cluster.slurmctld.scheduling.node_selection import (
+    TreeBudget,
+    fits_on_idle_nodes,
+    select_nodes,
+    within_partition,
+)
 from workbench.slurm.hostlist import compress
 from workbench.slurm.states import JobReason
 from workbench.trace.events import Cause
@@ -74,7 +79,7 @@ def _explain_failure(
     nodes, needs = controller.nodes, within_partition(job.requirements, partition)
 
     def could_ever_fit(mask: int) -> bool:
-        return select_nodes(needs, mask, nodes, empty=True) is not None
+        return fits_on_idle_nodes(needs, mask, nodes)
 
     resources = [(controller.resources.by_name[demand.name], demand) for demand in demands]
     for resource, _ in resources:
@@ -93,8 +98,8 @@ def _explain_failure(
         cause = Cause("nodes that the job needs are down, drained or reserved for a job ahead in the queue")
         return Veto(cause, JobReason.REQ_NODE_NOT_AVAIL, f"ReqNodeNotAvail, {detail}")
     for resource, demand in resources:
-        if resource.mode in (1, 2):
-            candidates &= resource.eligible_nodes(demand.count)
+        if resource.mode in (1, 2) and candidates & ~(eligible := resource.eligible_nodes(demand.count)):
+            candidates &= eligible
             if not could_ever_fit(candidates):
                 cause = Cause(f"too few nodes have {demand.count} of {demand.name} available in their layers")
                 return Veto(

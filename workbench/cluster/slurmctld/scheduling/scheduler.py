@@ -9,8 +9,16 @@ from workbench.cluster.slurmctld.accounting import start_limits
 from workbench.cluster.slurmctld.controller import Controller
 from workbench.cluster.slurmctld.job_arrays import split_array
 from workbench.cluster.slurmctld.scheduling import housekeeping
-from workbench.cluster.slurmctld.scheduling.eligibility import apply_veto, check_eligible, usable_partitions
-from workbench.cluster.slurmctld.scheduling.partition_fit import adapt_to_partition, apply_gpu_defaults
+from workbench.cluster.slurmctld.scheduling.eligibility import (
+    apply_veto,
+    eligible_partitions,
+    usable_partitions,
+)
+from workbench.cluster.slurmctld.scheduling.partition_fit import (
+    PartitionFit,
+    adapt_to_partition,
+    apply_gpu_defaults,
+)
 from workbench.cluster.slurmctld.scheduling.placement import Placement, place_job
 from workbench.sim import NEVER, SECOND
 from workbench.slurm.states import PARTITION_REASONS, JobReason, JobState
@@ -66,16 +74,17 @@ def _end_overdue_jobs(controller: Controller) -> None:
 
 
 def _try_to_start(
-    controller: Controller, job: Job, partition: Partition, available: int, backfill: bool = False
+    controller: Controller, job: Job, fit: PartitionFit, available: int, backfill: bool = False
 ) -> Veto | None:
     """Start the job, or as many tasks of an array as fit."""
-    adapt_to_partition(controller, job, partition)
+    partition = fit.partition
+    adapt_to_partition(controller, job, fit)
     apply_gpu_defaults(controller, job, partition)
     while True:
         if veto := start_limits.veto_before_selection(controller, job, partition):
             apply_veto(controller, job, veto)
             return veto
-        allowed = start_limits.partition_for_placement(controller, job, partition)
+        allowed = start_limits.partition_for_placement(controller, job, fit.relaxed)
         placement = place_job(controller, job, allowed, available)
         shares = placement.shares if isinstance(placement, Placement) else []
         if veto := start_limits.veto_after_selection(controller, job, partition, shares):
@@ -91,7 +100,7 @@ def _try_to_start(
         ):
             apply_veto(controller, task, veto)
             return veto
-        if task is job or not check_eligible(controller, job):
+        if task is job or not eligible_partitions(controller, job):
             return None
 
 
@@ -102,9 +111,10 @@ def _main_pass(controller: Controller, depth: int) -> None:
     for plugin in controller.plugins:
         plugin.before_scheduling()
     for job in controller.queue.jobs[:depth]:
-        if job.state != JobState.PENDING or not check_eligible(controller, job):
+        if job.state != JobState.PENDING:
             continue
-        for partition in usable_partitions(controller, job)[0]:
+        for fit in eligible_partitions(controller, job):
+            partition = fit.partition
             if blocker := blocked_by.get(partition):
                 if veto := start_limits.veto_after_selection(controller, job, partition, []):
                     apply_veto(controller, job, veto)
@@ -117,7 +127,7 @@ def _main_pass(controller: Controller, depth: int) -> None:
                 blocked_by[partition] = job
                 available &= ~partition.mask
                 continue
-            veto = _try_to_start(controller, job, partition, available)
+            veto = _try_to_start(controller, job, fit, available)
             if veto is None or veto.hold:
                 break
             if veto.reason != JobReason.RESOURCES:
@@ -142,16 +152,17 @@ def _backfill(controller: Controller) -> None:
     for job in controller.queue.jobs[:_BACKFILL_DEPTH]:
         if not nodes.in_service & nodes.with_free_cpus:
             return
-        if job.state != JobState.PENDING or not check_eligible(controller, job):
+        if job.state != JobState.PENDING or not (fits := eligible_partitions(controller, job)):
             continue
         if job.components:
             if not job.het_job_offset and _start_components(controller, job, planned):
                 forecast = []
             continue
-        for partition in usable_partitions(controller, job)[0]:
+        for fit in fits:
+            partition = fit.partition
             available = _unreserved_nodes(controller, job, partition, planned)
             running = len(controller.allocated_jobs)
-            veto = _try_to_start(controller, job, partition, available, backfill=True)
+            veto = _try_to_start(controller, job, fit, available, backfill=True)
             if len(controller.allocated_jobs) != running:
                 forecast = []
             if veto is None or veto.hold:
@@ -176,17 +187,18 @@ def _unreserved_nodes(
 def _start_components(controller: Controller, leader: Job, planned: list[tuple[int, int]]) -> bool:
     """Start all components of a heterogeneous job on separate nodes, or none. Return whether any started."""
     if not all(
-        job.state == JobState.PENDING and not job.completing and check_eligible(controller, job)
+        job.state == JobState.PENDING and not job.completing and eligible_partitions(controller, job)
         for job in leader.components
     ):
         return False
     starts: list[tuple[Job, Partition, Placement]] = []
     taken = 0
     for job in leader.components:
-        for partition in usable_partitions(controller, job)[0]:
+        for fit in usable_partitions(controller, job)[0]:
+            partition = fit.partition
             available = _unreserved_nodes(controller, job, partition, planned) & ~taken
-            adapt_to_partition(controller, job, partition)
-            allowed = start_limits.partition_for_placement(controller, job, partition)
+            adapt_to_partition(controller, job, fit)
+            allowed = start_limits.partition_for_placement(controller, job, fit.relaxed)
             placement = place_job(controller, job, allowed, available)
             shares = placement.shares if isinstance(placement, Placement) else []
             if veto := start_limits.veto_after_selection(controller, job, partition, shares):
@@ -238,10 +250,8 @@ def allocate_immediately(controller: Controller, job: Job) -> None:
         for other in ahead
     )
     veto = None
-    if first and check_eligible(controller, job):
-        veto = _try_to_start(
-            controller, job, usable_partitions(controller, job)[0][0], controller.nodes.in_service
-        )
+    if first and (fits := eligible_partitions(controller, job)):
+        veto = _try_to_start(controller, job, fits[0], controller.nodes.in_service)
     if job.state != JobState.PENDING:
         return
     error_name = veto.error_name if veto else ""
