@@ -17,6 +17,7 @@ from workbench.impact.comparison import ScriptComparison
 from workbench.impact.job_file import SITE_SCENARIO, SUBMIT_SCRIPT, ImportedRequest, JobFile
 from workbench.impact.report import ImpactReport
 from workbench.impact.results import JobImpact
+from workbench.impact.script_doubts import doubt_about_kept_state
 from workbench.impact.simulated_site import SimulatedSite
 from workbench.project.folder import missing_path_error, read_file
 from workbench.trace.model import LuaVersion
@@ -33,6 +34,7 @@ class _Compared(Struct, tag=True):
     """A child's result for one request."""
 
     jobs: list[JobImpact]
+    kept_state: list[str]  # The variables, tables or files that the scripts have kept between requests.
 
 
 class _Failed(Struct, tag=True):
@@ -62,6 +64,7 @@ class ImpactRun:
     def run(self, processes: int, on_progress: Callable[[int], object] = lambda done: None) -> ImpactReport:
         requests, jobs, done = iter(self._job_file), list[JobImpact](), 0
         shared: dict[Any, Any] = {}
+        kept_state: set[str] = set()
         with ExitStack() as stack:
             workers = []
             for _ in range(min(processes, -(-self.total // _BATCH_SIZE))):
@@ -74,9 +77,15 @@ class ImpactRun:
                 ready = wait_for_input([worker.supervisor.channel for worker in busy])
                 for worker in busy:
                     for compared in worker.read() if worker.supervisor.channel in ready else ():
-                        jobs += (_with_shared_values(job, shared) for job in compared)
+                        jobs += (_with_shared_values(job, shared) for job in compared.jobs)
+                        kept_state.update(compared.kept_state)
                         done += 1
                 on_progress(done)
+        # On the site, any job may have come after one that changed the state, so this applies to all jobs.
+        doubts = [doubt_about_kept_state(name) for name in sorted(kept_state)]
+        for index, job in enumerate(jobs if doubts else ()):
+            all_doubts = tuple(dict.fromkeys([*job.doubts, *doubts]))
+            jobs[index] = _with_shared_values(replace(job, doubts=all_doubts), shared)
         return ImpactReport(jobs)
 
     def _serve(self, channel: Channel[ImportedRequest]) -> None:
@@ -90,7 +99,8 @@ class ImpactRun:
             limit_s = _CPU_LIMITS_PER_REQUEST * RunPlan(self.old).scenario.machine.limits.real_seconds
             for request in channel:
                 set_cpu_limit(limit_s)
-                channel.send(_Compared(comparison.compare(request)))
+                jobs = comparison.compare(request)
+                channel.send(_Compared(jobs, [site.kept_state for site in (old, new) if site.kept_state]))
         except BadInput as error:
             channel.send(_Failed(error.problem))
         except (MemoryError, EOFError, BrokenPipeError):
@@ -113,7 +123,7 @@ class _Worker:
             self.supervisor.channel.send(request)
         return bool(self._pending)
 
-    def read(self) -> Iterator[list[JobImpact]]:
+    def read(self) -> Iterator[_Compared]:
         try:
             messages = self.supervisor.channel.read()
         except EOFError:
@@ -126,7 +136,7 @@ class _Worker:
                 problem = message.problem
                 raise BadInput(problem.message, problem.file, problem.line, problem.fix)
             self._pending.popleft()
-            yield message.jobs
+            yield message
 
 
 def _with_shared_values(job: JobImpact, shared: dict[Any, Any]) -> JobImpact:

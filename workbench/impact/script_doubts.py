@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from workbench.findings.context import lua_sources
+from workbench.findings.source import syntax
+from workbench.findings.source.facts import VariableUse
 from workbench.findings.source.reader import analyse_script
 from workbench.findings.source.values import Cell
 from workbench.impact.job_file import SUBMIT_SCRIPT, JobFileHeader
@@ -33,20 +35,47 @@ def doubts_about_scripts(setups: Sequence[Setup], header: JobFileHeader) -> Iter
         yield "The script reads the user's default account or QOS, which the export does not have."
     if header.anonymized and re.search(rf"\.(?:{_PERSONAL_FIELDS})\b|desc\.name\b", code):
         yield "The script reads names, paths or other text that --anonymize has replaced."
-    for name in dict.fromkeys(name for setup in setups for name in _kept_variables(setup)):
-        yield (
-            f"The script keeps `{name}` from one job to the next, "
-            "but it does not get the same sequence of requests as on the site."
-        )
+    if re.search(r"\bcoroutine\.(?:create|wrap)\b", code):
+        yield "The script uses a coroutine, which can keep values from one job to the next."
+    yield from map(doubt_about_kept_state, (name for setup in setups for name in _kept_variables(setup)))
+
+
+def doubt_about_kept_state(name: str) -> str:
+    return (
+        f"The script keeps `{name}` from one job to the next, "
+        "but it does not get the same sequence of requests as on the site."
+    )
+
+
+def reads_globals_directly(setup: Setup) -> bool:
+    """Return whether the script may read a global in a way that the simulation does not report."""
+    return bool(re.search(r"\b(?:rawget|pairs|next)\s*\(\s*_(?:G|ENV)\b", _code_in_use(setup)))
+
+
+def temporary_variables(setup: Setup) -> Iterator[str]:
+    """Yield the variables that the hook always sets before it reads them."""
+    first_uses: dict[Cell, VariableUse] = {}
+    for use in _variable_uses(setup):
+        first_uses.setdefault(use.cell, use)
+    for use in first_uses.values():
+        block = syntax.enclosing_statement(use.site.node).parent
+        name = block and block.parent and block.parent.child_by_field_name("name")
+        if use.writes and name and syntax.text(name) == SUBMIT.name:
+            yield use.site.text
 
 
 def _kept_variables(setup: Setup) -> Iterator[str]:
     """Yield the variables and table entries that the hook reads and later writes, such as a counter."""
-    sources = dict(lua_sources(SUBMIT_SCRIPT, setup.files))
     is_read_first: dict[Cell, bool] = {}
-    for use in analyse_script(SUBMIT_SCRIPT, sources, DECLARATION, setup.lua).variable_uses:
-        if use.hook == SUBMIT.name and is_read_first.setdefault(use.cell, not use.writes) and use.writes:
+    for use in _variable_uses(setup):
+        if is_read_first.setdefault(use.cell, not use.writes) and use.writes:
             yield use.site.text
+
+
+def _variable_uses(setup: Setup) -> list[VariableUse]:
+    sources = dict(lua_sources(SUBMIT_SCRIPT, setup.files))
+    uses = analyse_script(SUBMIT_SCRIPT, sources, DECLARATION, setup.lua).variable_uses
+    return [use for use in uses if use.hook == SUBMIT.name]
 
 
 def _code_in_use(setup: Setup) -> str:

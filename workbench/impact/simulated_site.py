@@ -25,6 +25,7 @@ from workbench.host.process import Log, Process
 from workbench.host.process_death import ProcessDied
 from workbench.host.users import home_of
 from workbench.impact.job_file import SUBMIT_SCRIPT, ImportedRequest
+from workbench.impact.kept_state import KeptStateDetector
 from workbench.project.settings import CONTROLLER_HOST, User
 from workbench.sim import EPOCH, NEVER, SECOND
 from workbench.slurm.codes import code_name
@@ -104,6 +105,8 @@ class SimulatedSite:
         self.setup = setup
         # Errors name this file, because the new script is not in the project.
         self._script_path = script_path
+        # The name of a variable, table or file that the script has kept from one request to the next.
+        self.kept_state: str | None = None
         self._hangs = 0
         self._plan = RunPlan(setup)
         self._plan.scenario = replace(self._plan.scenario, steps=(), actions=(), always=())
@@ -125,6 +128,7 @@ class SimulatedSite:
             raise self._script_error(errors[0].message, errors[0].file, errors[0].line, errors[0].fix)
         simulation.lua.arguments.takes_snapshots = False
         self._doubts_at_start = self._doubts(self._sim.events)
+        self._detector = KeptStateDetector(simulation, self.setup)
         self._sim.on_alarm, self._sim.alarm_step = lambda: None, NEVER
 
     def build_requests(self, request: ImportedRequest, words: Sequence[str]) -> list[JobRequest] | Rejection:
@@ -249,6 +253,9 @@ class SimulatedSite:
         thread = sim.spawn("slurmctld", CONTROLLER_HOST, body, self._controller.process)
         sim.run()
         if thread.done and not deaths:
+            self.kept_state = self.kept_state or self._detector.find(events)
+            if self.kept_state:
+                self._simulation.machines.file_observer = None
             return None, events
         if deaths:
             failure = Rejection("", deaths[0].message, True, deaths[0].place, stops_slurmctld=True)
@@ -293,10 +300,6 @@ class SimulatedSite:
                     doubts.append(_MISSING_FILE.format(one_line(file[1] or file[2], 200)))
                 case ev.Observed(what="not-modelled"):
                     doubts.append(f"The script uses `{event.name}`, which is not fully simulated.")
-                case ev.Observed(what="global-read"):
-                    doubts.append(
-                        f"The script reads the global `{event.name}`, which an earlier job has set."
-                    )
                 case ev.CommandStarted(origin="script") if event.command not in stubbed:
                     if found := _QUEUE_COMMAND.search(event.line):
                         doubts.append(
