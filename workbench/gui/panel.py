@@ -47,6 +47,10 @@ class Panel(QWidget):
         """Update the content, or return the empty state to show in its place."""
         raise NotImplementedError
 
+    def add_banner(self, banner: QWidget) -> None:
+        """Add a message at the top that stays visible when the placeholder replaces the content."""
+        self._column.insertWidget(0, banner)
+
     def add_footer(self, first: QWidget, *others: QWidget) -> None:
         """Add a row of controls that stays visible when the placeholder replaces the content."""
         footer = surface("base")

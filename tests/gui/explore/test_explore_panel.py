@@ -101,3 +101,15 @@ def test_closing_the_window_ends_the_explorer_and_removes_its_files(explorer):
     assert not folder.exists()
     with pytest.raises(ProcessLookupError):
         os.kill(pid, 0)
+
+
+def test_a_result_is_out_of_date_after_an_edit(explorer):
+    user, panel = explorer("buggy", 2)
+    user.wait(lambda: panel.exploration and not panel.is_exploring)
+    assert not panel.out_of_date.isVisible()
+    user.editor.focus()
+    user.press("Space")
+    assert "hres.lua has changed" in panel.out_of_date.label.text()
+    user.click_button("Explore again", panel)
+    user.wait(lambda: panel.exploration and not panel.is_exploring)
+    assert not panel.out_of_date.isVisible()

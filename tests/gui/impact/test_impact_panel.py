@@ -115,3 +115,20 @@ def test_a_comparison_is_cancelled_and_started_again(open_window, small_site):
     assert (panel.button.text(), panel.comparison.report, panel.comparison.error) == ("Compare", None, None)
     (small_site / "new.lua").write_text(submit_script())
     assert len(compare(user).table.jobs) == 1
+
+
+def test_a_result_is_out_of_date_after_an_edit_or_with_another_release(open_window, small_site):
+    user = open_window(small_site)
+    user.command("Impact")
+    user.click_button("Edit a copy")
+    panel = compare(user)
+    assert not panel.out_of_date.isVisible()
+    user.editor.focus()
+    user.press("Space")
+    assert "job_submit_new.lua has changed" in panel.out_of_date.label.text()
+    user.click_button("Compare again", panel)
+    user.wait(lambda: panel.comparison.report)
+    assert not panel.out_of_date.isVisible()
+    user.command("Select Slurm release", "24.11")
+    assert not panel.out_of_date.isHidden()
+    assert "the Slurm release has changed" in panel.out_of_date.label.text()

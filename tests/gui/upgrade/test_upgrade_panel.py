@@ -35,3 +35,23 @@ def test_a_check_can_be_cancelled(open_window, tmp_path):
     user.click(panel.button)
     user.wait(lambda: panel.button.text() == "Check")
     assert panel.report is None
+
+
+def test_a_result_is_out_of_date_while_the_script_differs(open_window, tmp_path):
+    user, panel = open_panel(open_window, tmp_path, CASES["gres-prefix"].broken)
+    user.click(panel.button)
+    user.wait(lambda: panel.summary.text().startswith("Found"))
+    assert not panel.out_of_date.isVisible()
+    user.editor.focus()
+    user.press("Space")
+    assert panel.out_of_date.isVisible()
+    assert "job_submit.lua has changed" in panel.out_of_date.label.text()
+    user.press("Ctrl+Z")
+    assert not panel.out_of_date.isVisible()
+
+    (tmp_path / "job_submit.lua").write_text(CASES["gres-prefix"].portable)
+    user.wait(panel.out_of_date.isVisible)
+    user.click_button("Check again", panel)
+    user.wait(lambda: not panel.is_checking)
+    assert not panel.out_of_date.isVisible()
+    assert not any("23.11" in row for row in user.rows(panel.tree))

@@ -11,6 +11,7 @@ from workbench.explore.explanation import ExplanationLine
 from workbench.explore.result import ExploreFailure
 from workbench.gui.actions import button_command
 from workbench.gui.explore.exploration import Exploration
+from workbench.gui.out_of_date_banner import OutOfDateBanner, selected_versions
 from workbench.gui.panel import TreePanel
 from workbench.gui.session.tasks import in_thread
 from workbench.gui.state.selection import SelectionTarget
@@ -18,6 +19,7 @@ from workbench.gui.widgets.labels import ElidedLabel
 from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand, note_row
 from workbench.gui.workspace import Workspace
+from workbench.project.scenario.file_names import is_scenario_file
 from workbench.reports import describe
 from workbench.reports.values import clock
 from workbench.trace.events import Place
@@ -53,6 +55,10 @@ class ExplorePanel(TreePanel):
         self.button = QPushButton()
         self.button.clicked.connect(self._on_button)
         self.add_footer(self.summary, self.bar, self.runs, self.button)
+        self.out_of_date = OutOfDateBanner(
+            workspace, UiCommand("Explore again", self._start_again), self._uses_file, self._options
+        )
+        self.add_banner(self.out_of_date)
         workspace.project.loaded.connect(self._on_loaded)
         workspace.window.installEventFilter(self)
 
@@ -64,6 +70,19 @@ class ExplorePanel(TreePanel):
         if not self.is_exploring:
             self.workspace.editor.save_all()
             self.session.tasks.start(self._start())
+
+    def _start_again(self) -> None:
+        self._close_exploration()
+        self.invalidate()
+        self.start()
+
+    def _uses_file(self, file: str) -> bool:
+        explored = self.exploration and self.exploration.setup.scenario
+        return file == explored or not is_scenario_file(file)
+
+    def _options(self) -> dict[str, object]:
+        header = self.workspace.project.header
+        return selected_versions(self.workspace) | {"the selected scenario": header and header.setup.scenario}
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Close:
@@ -173,6 +192,7 @@ class ExplorePanel(TreePanel):
             setup = structs.replace(setup, files=setup.files | self.workspace.unsaved_contents())
         self._close_exploration()
         self.exploration = Exploration(self, setup, self.runs.value())
+        self.out_of_date.remember_inputs(with_unsaved=True)
         self.refresh_on(self.exploration.changed)
         self.invalidate()
 
@@ -229,6 +249,7 @@ class ExplorePanel(TreePanel):
             self.invalidate()
 
     def _close_exploration(self) -> None:
+        self.out_of_date.forget_inputs()
         if self.exploration:
             self.exploration.close()
             self.exploration.deleteLater()

@@ -14,23 +14,26 @@ from workbench.gui.impact.comparison_client import ComparisonClient
 from workbench.gui.impact.group_chart import GroupChart
 from workbench.gui.impact.job_table import ImpactJobTable, job_cells
 from workbench.gui.impact.request_opener import open_request
+from workbench.gui.out_of_date_banner import OutOfDateBanner, selected_versions
 from workbench.gui.panel import Panel
 from workbench.gui.theme.buttons import tool_button
 from workbench.gui.widgets.labels import ElidedLabel
 from workbench.gui.widgets.placeholder import EmptyState
 from workbench.gui.widgets.rows import UiCommand
 from workbench.gui.workspace import Workspace
-from workbench.impact.job_file import SUBMIT_SCRIPT, has_imported_jobs
+from workbench.impact.job_file import SITE_SCENARIO, SUBMIT_SCRIPT, has_imported_jobs
 from workbench.impact.protocol import ImpactRequest
 from workbench.impact.report import ImpactReport
 from workbench.impact.results import JobImpact
 from workbench.project.folder import read_file
+from workbench.project.scenario.file_names import is_scenario_file
 from workbench.util.atomic_write import write_atomically
 from workbench.util.problems import BadInput
 from workbench.util.symlinks import is_inside, outside_link_error
 from workbench.util.text import counted
 
 _CHANGED, _UNCERTAIN, _ALL = "Changed jobs", "Uncertain jobs", "All jobs"
+_COPY_NAME = "job_submit_new"
 
 
 class ImpactPanel(Panel):
@@ -59,9 +62,14 @@ class ImpactPanel(Panel):
         self.script.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.add = tool_button("add", "Copy a new script into the project…", self._ask_for_script)
         self.button = QPushButton()
-        self.button.clicked.connect(
-            lambda: self.comparison.clear() if self.comparison.progress else self.start()
+        self.button.clicked.connect(lambda: self._clear() if self.comparison.progress else self.start())
+        self.out_of_date = OutOfDateBanner(
+            workspace,
+            UiCommand("Compare again", self.start),
+            self._uses_file,
+            lambda: selected_versions(workspace),
         )
+        self.add_banner(self.out_of_date)
         self.scope.setAccessibleName("Jobs to list")
         self.search.setAccessibleName("Filter the jobs")
         self.bar.setAccessibleName("Jobs compared")
@@ -95,6 +103,17 @@ class ImpactPanel(Panel):
             self._compared_script = script
             paths = os.fsencode(project.folder), os.fsencode(project.folder / script)
             self.comparison.start(ImpactRequest(*paths, project.slurm, project.lua))
+            self.out_of_date.remember_inputs()
+
+    def _uses_file(self, file: str) -> bool:
+        """Return whether a file can affect the comparison. Other scenarios and other new scripts cannot."""
+        if file in (SUBMIT_SCRIPT, SITE_SCENARIO, self._compared_script):
+            return True
+        return not (is_scenario_file(file) or file.startswith(_COPY_NAME))
+
+    def _clear(self) -> None:
+        self.comparison.clear()
+        self.out_of_date.forget_inputs()
 
     def refresh(self) -> EmptyState | None:
         folder, comparison = self.workspace.project.folder, self.comparison
@@ -203,7 +222,7 @@ class ImpactPanel(Panel):
 
     def _add_script(self, path: Path) -> None:
         """Copy a script into the project, where the editor and the debugger can show it."""
-        names = chain([path.name], (f"job_submit_new{number or ''}.lua" for number in count()))
+        names = chain([path.name], (f"{_COPY_NAME}{number or ''}.lua" for number in count()))
         name = next(
             name for name in names if name.endswith(".lua") and name not in self.workspace.project.files
         )
@@ -238,4 +257,4 @@ class ImpactPanel(Panel):
 
     def _on_loaded(self, is_new: bool) -> None:
         if is_new:
-            self.comparison.clear()
+            self._clear()

@@ -7,6 +7,7 @@ from typing import cast, get_args
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QComboBox, QPushButton
 
+from workbench.gui.out_of_date_banner import OutOfDateBanner
 from workbench.gui.output.problems import ProblemDetail
 from workbench.gui.panel import TreePanel
 from workbench.gui.session.worker_client import WorkerClient
@@ -15,7 +16,7 @@ from workbench.gui.theme.icons import SEVERITY_ICONS
 from workbench.gui.widgets.labels import ElidedLabel, plain_label
 from workbench.gui.widgets.layout import splitter
 from workbench.gui.widgets.placeholder import EmptyState
-from workbench.gui.widgets.rows import TextSpan, TreeRow
+from workbench.gui.widgets.rows import TextSpan, TreeRow, UiCommand
 from workbench.gui.workspace import Workspace
 from workbench.reports import describe
 from workbench.slurm.releases import RELEASES
@@ -75,6 +76,8 @@ class UpgradePanel(TreePanel):
         self.button.clicked.connect(self._on_button)
         lists = (self.old.slurm, self.old.lua, plain_label("to"), self.new.slurm, self.new.lua)
         self.add_footer(self.summary, *lists, self.button)
+        self.out_of_date = OutOfDateBanner(workspace, UiCommand("Check again", self._start))
+        self.add_banner(self.out_of_date)
         self._on_loaded(is_new=True)
         for box in (self.old.slurm, self.old.lua, self.new.slurm, self.new.lua):
             box.currentIndexChanged.connect(lambda: self._show_report(None))
@@ -142,11 +145,18 @@ class UpgradePanel(TreePanel):
             self._show_report(None)
 
     def _on_button(self) -> None:
-        project = self.workspace.project
-        if self.is_checking or not (project.folder and project.path):
+        if self.is_checking:
             self._show_report(None)
+        else:
+            self._start()
+
+    def _start(self) -> None:
+        project = self.workspace.project
+        self._show_report(None)
+        if not (project.folder and project.path):
             return
         self.workspace.editor.save_all()
+        self.out_of_date.remember_inputs()
         paths = [project.folder / name for name in project.scenarios if name not in project.generated_files]
         self._show_report(UpgradeProgress(0, 1))
         self._client.send(
@@ -157,6 +167,8 @@ class UpgradePanel(TreePanel):
 
     def _show_report(self, report: UpgradeProgress | UpgradeResult | RequestFailed | None) -> None:
         self.report = report
+        if report is None:
+            self.out_of_date.forget_inputs()
         if not self.is_checking:
             self._client.close()
         if isinstance(report, UpgradeResult) and report.items:
