@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QWidget
 from workbench.gui.actions import SharedActions, button_command
 from workbench.gui.editor.tabs import EditorTabs
 from workbench.gui.editor.text_file import TextFile
+from workbench.gui.sample_copies import SampleCopies
 from workbench.gui.session.command_history import CommandHistory
 from workbench.gui.session.debug_client import DebugClient
 from workbench.gui.session.debug_controller import DebugController
@@ -36,8 +37,14 @@ class Workspace:
         self.breakpoints = BreakpointStore(window)
         self.editor = EditorTabs(self.breakpoints, preferences.folder / "drafts")
         self.session = DebugClient(client, self.recording, self.breakpoints)
+        self.samples = SampleCopies(preferences)
         self.project = ProjectController(
-            self.session, self.recording, self.breakpoints, preferences, unsaved=self.unsaved_contents
+            self.session,
+            self.recording,
+            self.breakpoints,
+            preferences,
+            self.unsaved_contents,
+            self.samples.path_to_open,
         )
         self.debugger = DebugController(
             self.project, self.session, self.recording, self.selection, before_run=self.editor.save_all

@@ -62,7 +62,7 @@ class NewProjectForm(Form):
 class SaveProjectForm(Form):
     """The dialog that saves the open files as a project.
 
-    It is used for a trace, a standalone script, a read-only sample, or a project whose folder was deleted.
+    It is used for a trace, a standalone script, a sample, or a project whose folder was deleted.
     """
 
     def __init__(self, workspace: Workspace, hint: str = "") -> None:

@@ -2,6 +2,8 @@
 
 import sys
 import traceback
+from functools import partial
+from pathlib import Path
 from types import TracebackType
 
 from PySide6.QtCore import QObject
@@ -14,6 +16,7 @@ from workbench.gui.main_window.docks import Docks
 from workbench.gui.output.commands import CommandsPanel, change_summary
 from workbench.gui.output.console import ConsolePanel
 from workbench.gui.output.problems import ProblemsPanel
+from workbench.gui.sample_copies import is_unchanged
 from workbench.gui.session.debug_client import ClientState
 from workbench.gui.state.selection import problem_selection
 from workbench.gui.verdict.panel import VerdictPanel
@@ -24,7 +27,7 @@ from workbench.reports.problem_order import Rank, rank
 from workbench.trace.events import DaemonChanged, LoadFailed, Logged
 from workbench.trace.model import Setup
 from workbench.util.bundled import SAMPLES
-from workbench.util.problems import Problem, RuleId
+from workbench.util.problems import BadInput, Problem, RuleId
 from workbench.util.text import counted, one_line
 
 
@@ -79,7 +82,7 @@ class Notifications(QObject):
         if not is_new:
             return
         self._docks.arrange_for(header.declarations if header else ())
-        self._notices.dismiss("caveat", "report")
+        self._notices.dismiss("caveat", "report", "sample")
         if caveats := [kind.caveat for kind in header.declarations if kind.caveat] if header else []:
             self._notices.post("caveat", "note", " ".join(caveats))
         if header and workspace.project.opened_trace:
@@ -93,14 +96,37 @@ class Notifications(QObject):
             self._show_first_problem(workspace.problems())
         elif header:
             self._welcome(header.setup)
+        self._explain_sample_copy()
+
+    def _explain_sample_copy(self) -> None:
+        """Say so if the user's copy of a sample has changes, or if no copy could be made."""
+        workspace, folder = self._workspace, self._workspace.project.folder
+        if folder and folder.resolve().parent == SAMPLES.resolve():
+            text = (
+                f"This sample could not be copied to {workspace.preferences.folder}. Save it as a project "
+                "before you edit it, because an upgrade replaces the installed files."
+            )
+            self._notices.post("sample", "warning", text, button_command(self._actions.save_project))
+        elif (
+            folder and (sample := workspace.samples.original_of(folder)) and not is_unchanged(folder, sample)
+        ):
+            text = f"This is your copy of the sample, in {folder}. It differs from the installed one."
+            command = UiCommand("Open an unchanged copy", partial(self._open_unchanged_copy, sample))
+            self._notices.post("sample", "note", text, command)
+
+    def _open_unchanged_copy(self, sample: Path) -> None:
+        try:
+            self._workspace.project.open(self._workspace.samples.unchanged_copy(sample))
+        except (BadInput, OSError) as error:
+            self._workspace.session.request_failed.emit(str(error))
 
     def _welcome(self, setup: Setup) -> None:
         """Say how to continue, on the first launch and for a sample or a standalone script."""
         folder = self._workspace.project.folder
         if setup.scenario in setup.generated_files:
             text = "The workbench generated a scenario to run this script."
-        elif folder and folder.parent == SAMPLES:
-            text = f"{sample_summary(folder)} A simulated Slurm is paused in the first hook."
+        elif folder and self._workspace.samples.original_of(folder):
+            text = f"{sample_summary(folder)} This is your own copy, paused in its first hook."
         elif self._is_first_launch:
             text = "A simulated Slurm is paused in this script's first hook."
         else:

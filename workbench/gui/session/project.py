@@ -42,6 +42,7 @@ class ProjectController(QObject):
         breakpoints: BreakpointStore,
         preferences: Preferences,
         unsaved: Callable[[], dict[str, bytes]],
+        path_to_open: Callable[[Path], Path],
     ) -> None:
         super().__init__()
         self._client, self._recording = client, recording
@@ -63,6 +64,7 @@ class ProjectController(QObject):
         self.error: Problem | None = None
         # A run also uses text that could not be saved, for example in a read-only folder.
         self._unsaved = unsaved
+        self._path_to_open = path_to_open  # It replaces a bundled sample with the user's copy.
         self._task: Task[Any] | None = None
         breakpoints.changed.connect(self.save_settings)
 
@@ -139,6 +141,8 @@ class ProjectController(QObject):
         try:
             if not path.exists():
                 raise BadInput("There is no such file or folder.", str(path))
+            with suppress(BadInput, OSError):  # The sample itself opens then, and a notice says so.
+                path = self._path_to_open(path)
             if is_trace(path):
                 self._show_trace(path, *await in_thread(lambda: _read_and_index(path)))
             else:
