@@ -39,6 +39,34 @@ def assert_reported(messages, expected, words):
         ('io.popen("id -nu " .. (job.user_id or uid))', True),
         ('io.popen((string.gsub("id -nu UID", "UID", uid)))', True),
         ('os.execute("logger checking; id -nu " .. uid)', True),
+        ('io.popen("id -nu " .. (uid + 0))', True),
+        ('io.open("/home/u" .. uid - 1000)', True),
+        ('local slot = uid % 16 io.open("/scratch/" .. slot * 2)', True),
+        ('os.execute("kill -- " .. -job.user_id)', True),
+        ('io.popen(("ID -nu " .. uid):lower())', True),
+        ('io.popen((("id -nu " .. uid):gsub("%s+", " ")))', True),
+        ('local command = "true" if job.name then command = "id " .. uid end io.popen(command)', True),
+        (
+            'local command = "id " .. uid if job.name then command = command .. " -n" end io.popen(command)',
+            True,
+        ),
+        ('local command = "id " .. uid if uid == 0 then command = "true" end io.popen(command)', True),
+        ('os.execute("echo 1 > /run/user/" .. uid)', True),
+        ('io.open("/home/u" .. math.floor(uid - 1000))', False),
+        ('io.open(("/home/u%d"):format(uid - 1000))', False),
+        ('io.popen("weight " .. uid * 0.5 .. " " .. uid / 3)', False),
+        ('os.execute("sleep " .. uid % 2)', False),
+        ('os.execute("echo by " .. uid .. " >> /tmp/log")', False),
+        ('local s = tostring(uid) if s:find("%.") then s = s:match("%d+") end io.popen("id " .. s)', False),
+        ('local s = "" .. uid if s:sub(-2) == ".0" then s = s:sub(1, -3) end io.popen("id " .. s)', False),
+        ('local s = tostring(uid) io.popen("id " .. (s:match("^(%d+)%.") or s))', False),
+        ('local s = tostring(uid) io.popen("id " .. (s:find("%.") and s:gsub("%.0", "") or s))', False),
+        (
+            'local function f(s) if #s > 5 then return s:sub(1, -3) end return s end io.open(f("" .. uid))',
+            False,
+        ),
+        ('local n = uid + 0 if NEW then n = math.floor(n) end io.popen("id " .. n)', False),
+        ('if _VERSION == "Lua 5.1" then io.popen("id " .. uid) end', False),
         ('local int = math.tointeger or function(n) return n end io.popen("id -nu " .. int(uid))', False),
         ('local function log(text) os.execute("logger " .. text) end log("by " .. uid)', False),
         ('local command = string.format("logger by %s", uid) os.execute(command)', False),
@@ -57,6 +85,11 @@ def test_a_float_id_in_a_command_or_path(code, expected):
     assert not findings(job_submit(code), "wrong-parameters", lua="5.1")
 
 
+def test_a_bitwise_operator_converts_a_float_id_but_floor_division_does_not():
+    assert findings(job_submit('io.open("/scratch/" .. uid // 1000)'), "wrong-parameters")
+    assert not findings(job_submit('io.open("/scratch/" .. (uid | 0) + 1)'), "wrong-parameters")
+
+
 def test_the_job_id_of_a_cli_filter_is_a_float_too():
     assert findings(cli_filter(post='os.execute("scontrol hold " .. job)'), "wrong-parameters")
 
@@ -69,6 +102,18 @@ def test_the_job_id_of_a_cli_filter_is_a_float_too():
         (f"if not job.gres and not job.tres_per_task then {REJECT} end", True),
         ("local function has_gpu() return job.tres_per_task ~= nil end has_gpu()", True),
         ('local t = job.gres or job.tres_per_task if t then job.qos = "x" end', True),
+        ('if job.partition == "gpu" and not (job.gres or job.tres_per_task) then return 1 end', True),
+        ('job.partition = job.tres_per_task and "gpu" or "cpu"', True),
+        ('if job.gres or job.tres_per_task then n = (job.tres_per_job or ""):match("%d+$") end', True),
+        (
+            'if not (job.gres or job.tres_per_task) then return 1 end n = job.tres_per_task:match("%d+$")',
+            True,
+        ),
+        ('if job.tres_per_task and job.partition == "gpu" then slurm.log_info("per task") end', False),
+        ('if job.partition == "gpu" then if job.tres_per_task then print("on a GPU node") end end', False),
+        ('if job.tres_per_task then if job.qos == "gpu-long" then return 1 end end', False),
+        ("if job.tres_per_task and GPU_PARTITIONS[job.partition] then print(1) end", False),
+        ('local per_task = job.tres_per_task ~= nil and job.partition == "gpu"', False),
         ('if job.tres_per_task and job.tres_per_task == "cpu=1" then job.qos = "nogpu" end', False),
         ('local t = job.tres_per_task if t then slurm.log_info("gpu? %s", t) end', False),
         ('if job.tres_per_task and job.tres_per_task:find("gpu") then job.partition = "gpu" end', False),
@@ -149,6 +194,35 @@ def test_a_test_that_only_an_update_makes():
             "local m = job.pn_min_memory if m == slurm.NO_VAL64 or m >= 2^63 then job.pn_min_memory = 1 end",
             True,
         ),
+        ("job.pn_min_memory = job.pn_min_memory > 2^40 and 1024 or job.pn_min_memory", True),
+        ("local m = job.pn_min_memory job.min_mem_per_node = (m < 2^40) and m or 1024", True),
+        ("local m = job.pn_min_memory job.pn_min_memory = (m == nil or 2^40 < m) and 1024 or m", True),
+        ("local m = job.pn_min_memory job.pn_min_memory = (m and not (m > 2^40) and m) or 1024", True),
+        ("local m = job.pn_min_memory m = m > 2^40 and 1024 or m job.pn_min_memory = m", True),
+        ("local m = job.pn_min_memory if m > 2^40 then m = 1024 end job.pn_min_memory = m", True),
+        (
+            "local m = job.pn_min_memory local no = not m or m > 2^40 if no then job.pn_min_memory = 1 end",
+            True,
+        ),
+        (
+            "local m = job.pn_min_memory local ok = m < 2^40 if not ok then job.pn_min_memory = 1 end",
+            True,
+        ),
+        ("if uid then return job.pn_min_memory > 2^40 and slurm.ERROR or slurm.SUCCESS end", True),
+        ("local m = job.pn_min_memory job.pn_min_memory = m and m < 1024 and 1024 or m", False),
+        ("local m = job.pn_min_memory job.pn_min_memory = m >= slurm.NO_VAL64 and 1024 or m", False),
+        ("local m = job.pn_min_memory job.pn_min_memory = m > 9 and m < slurm.MEM_PER_CPU and 9 or m", False),
+        (
+            "local m = job.pn_min_memory job.pn_min_memory = m ~= slurm.NO_VAL64 and m >= 2^63 and 1024 or m",
+            False,
+        ),
+        ('local m = job.pn_min_memory job.comment = m > 2^40 and "none" or "given"', False),
+        ("local m = job.pn_min_memory local size = m < 2^40 and m or 0 print(size)", False),
+        (
+            "local m = job.pn_min_memory local low = m and m < 9 if low then job.pn_min_memory = 9 end",
+            False,
+        ),
+        (f"if not job.pn_min_memory or job.pn_min_memory > 64000 then {REJECT} end", True),
         ("if job.min_mem_per_node == nil then job.min_mem_per_node = 1024 end", True),
         ("if not job.min_mem_per_node then job.min_mem_per_cpu = 1024 end", True),
         ("if not job.min_mem_per_node and not job.min_mem_per_cpu then job.min_mem_per_node = 1 end", False),
@@ -180,6 +254,15 @@ def test_memory_per_cpu_taken_for_no_memory(code, expected):
         ("local d = job.pn_min_tmp_disk d = (d > 1000000) and 0 or d", False),
         ("local d = 0 if job.pn_min_tmp_disk < 1000000 then d = job.pn_min_tmp_disk end", False),
         ("local function given(n) if n > 60000 then return nil end return n end given(job.num_tasks)", False),
+        ("if job.num_tasks == nil or job.num_tasks > 5000 then return 1 end print(job.num_tasks * 2)", False),
+        ('local n = job.max_nodes if (not n) or job.name == "x" or (5000 <= n) then return 1 end', False),
+        ('if job.time_limit and job.time_limit <= 60 then job.qos = "short" end', False),
+        ('if job.time_limit > 60 then slurm.log_user("You gave too much time or no time limit") end', False),
+        ('if job.time_limit > 60 then slurm.log_user("The time limit is missing or too long") end', False),
+        ('if job.time_limit > 60 then slurm.log_user("Lower the time limit or use no GPU") end', True),
+        ("if job.time_limit and job.time_limit > 60 then return 1 end", True),
+        ("if not job.time_limit or job.time_limit <= 0 then return 1 end", True),
+        ("if job.name == nil or job.time_limit > 60 then return 1 end", True),
         (f"local d = job.pn_min_tmp_disk if d > 1000000 then {REJECT} end", True),
         ('if job.time_limit > 1440 then job.partition = "long" end', True),
         ("local d, x = job.pn_min_tmp_disk if d > 1000 then x = d end", True),
@@ -187,6 +270,11 @@ def test_memory_per_cpu_taken_for_no_memory(code, expected):
 )
 def test_a_threshold_can_handle_an_unset_value(code, expected):
     assert_reported(findings(job_submit(code), "unset-marker"), expected, "real quantity")
+
+
+def test_a_format_string_in_a_helper_is_reported_once():
+    script = job_submit("log(job.name) log(job.comment)", top="local function log(s) slurm.log_info(s) end")
+    assert len(findings(script, "format-string")) == 1
 
 
 def test_a_test_of_a_field_also_covers_its_alias():

@@ -140,6 +140,41 @@ def test_a_status_hook_that_skips_the_caller_has_the_right_parameters(body, rule
     assert [problem.rule for problem in lint_on("24.11", burst_buffer, source)] == rules
 
 
+@pytest.mark.parametrize(
+    ("code", "is_reported"),
+    [
+        ("local OK = slurm.SLURM_SUCCESS or 0 function STATUS(...) return 0, (...) end", True),
+        (
+            "function slurm_bb_pools() return slurm.SLURM_SUCCESS or 0 end "
+            "function STATUS(...) return 0, (...) end",
+            True,
+        ),
+        ("local n = slurm.SLURM_SUCCESS and 3 or 1 function STATUS(...) return 0, select(n, ...) end", False),
+        (
+            "local is_new = slurm.SLURM_SUCCESS ~= nil local site = {first = is_new and 3 or 1} "
+            "function STATUS(...) return 0, select(site.first, ...) end",
+            False,
+        ),
+        (
+            "local function first() return slurm.SLURM_SUCCESS and 3 or 1 end "
+            "function STATUS(...) return 0, select(first(), ...) end",
+            False,
+        ),
+        (
+            "local function first() return slurm.SLURM_SUCCESS and 3 or 1 end n = first() "
+            "function STATUS(...) return 0, select(n, ...) end",
+            False,
+        ),
+        ("if not slurm.SLURM_SUCCESS then function STATUS(...) return 0, (...) end end", False),
+    ],
+)
+def test_only_a_release_test_that_affects_the_status_hook_excuses_its_parameters(code, is_reported):
+    source = (burst_buffer.KIND.template / "burst_buffer.lua").read_text()
+    source += code.replace("STATUS", "slurm_bb_get_status")
+    rules = [problem.rule for problem in lint_on("24.11", burst_buffer, source)]
+    assert rules == ["wrong-parameters"] * is_reported
+
+
 @pytest.mark.parametrize(("pattern", "fix"), [("gres:gpu", "Match both"), ("^gpu", "Remove the prefix")])
 def test_the_fix_for_a_gres_pattern_depends_on_its_mistake(pattern, fix):
     (problem,) = lint_on("24.11", job_submit, submit_script(f"print((desc.gres or ''):match('{pattern}'))"))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from workbench.findings.source import syntax
 from workbench.findings.source.facts import ScriptFacts, SourceSite
 from workbench.findings.source.values import AbstractValue
 from workbench.util.problems import Problem, RuleId
@@ -12,6 +13,13 @@ _PATH_FUNCTION = re.compile(
     r"|posix\.(\w+\.)*(access|chmod|chown|dir|files|glob|link|l?stat|mkdir|open|rmdir|unlink)"
 )
 _PATH_FIELDS = ("work_dir", "std_in", "std_out", "std_err", "chdir", "input", "output", "error")
+_VERSION_TEST = re.compile(r"_VERSION|math \. (type|tointeger)")
+
+
+def _depends_on_lua_version(site: SourceSite) -> bool:
+    """Return whether a line is in an `if` that may reserve it for Lua 5.1 or for an integer."""
+    conditions = (node.child_by_field_name("condition") for node in syntax.ancestors(site.node))
+    return any(_VERSION_TEST.search(syntax.code(condition)) for condition in conditions)
 
 
 def _commands_and_paths(script: ScriptFacts) -> Iterator[tuple[SourceSite, AbstractValue, str]]:
@@ -30,7 +38,7 @@ def float_ids_as_text(script: ScriptFacts) -> Iterator[Problem]:
         return
     reported = set()
     for site, value, usage in _commands_and_paths(script):
-        if value.float_ids and site not in reported:
+        if value.float_ids and site not in reported and not _depends_on_lua_version(site):
             reported.add(site)
             path = min(value.float_ids)
             message = (

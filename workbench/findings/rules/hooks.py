@@ -76,7 +76,7 @@ def parameter_mismatch(script: ScriptFacts, name: str, only_used: bool = False) 
     passed = [param.name for param in hook.params]
     body = function.node.child_by_field_name("body")
     used = [parameter for parameter in declared if body and syntax.mentions(body, parameter)]
-    if declared == ["..."] and "..." in passed and _skips_named_arguments(script, body, passed):
+    if declared == ["..."] and "..." in passed and _skips_named_arguments(script, name, body, passed):
         return ""
     for change in hook.changes:
         before = list(change.params_before or ())
@@ -103,16 +103,63 @@ def parameter_mismatch(script: ScriptFacts, name: str, only_used: bool = False) 
     return ""
 
 
-def _skips_named_arguments(script: ScriptFacts, body: Node | None, passed: list[str]) -> bool:
+def _skips_named_arguments(script: ScriptFacts, hook: str, body: Node | None, passed: list[str]) -> bool:
     """Return whether a hook that takes only `...` allows for the arguments that Slurm passes before those."""
     names, first = "|".join(passed[:-1]), len(passed)
     skips = rf"\b({names})\b|select \( [^,]*\b{first}\b|\[ {first} \]|= {first} ,|table \. remove \(|_ , _ ,"
-    tests_release = any(
-        availability("slurm", name.removeprefix("slurm."))
-        for name in script.tested_names
-        if name.startswith("slurm.")
-    )
-    return tests_release or bool(re.search(skips, syntax.code(body)))
+    return bool(re.search(skips, syntax.code(body))) or _depends_on_release(script, hook)
+
+
+def _depends_on_release(script: ScriptFacts, hook: str) -> bool:
+    """Return whether a test for a name that only some releases have can change what a hook does.
+
+    The test may be in the hook or its helpers, around its definition, or in top-level code that sets a
+    variable that the hook reads.
+    """
+    tests = [
+        use
+        for use in script.operations
+        if (use.operator == "if" or use.other.type == "nil")
+        and use.operand.library.startswith("slurm.")
+        and availability("slurm", use.operand.library.removeprefix("slurm."))
+    ]
+    function = script.hooks[hook]
+    definition = SourceSite(function.file, function.node)
+    read = {use.site.text.rpartition(".")[2] for use in script.variable_uses if use.hook == hook}
+    for test in tests:
+        if test.hook == hook:
+            return True
+        if test.hook:
+            continue
+        is_around_hook = definition.is_inside(test.site.file, syntax.enclosing_statement(test.site.node))
+        if is_around_hook or read & _variables_set_from(test.site.node):
+            return True
+    return False
+
+
+def _variables_set_from(test: Node) -> set[str]:
+    """Return the names that the top-level code sets from the result of a test, directly or indirectly."""
+    first = test
+    while first.parent and first.parent.type != "chunk":
+        first = first.parent
+    names: set[str] = set()
+    statement: Node | None = first
+    while statement:
+        is_function = statement.type == "function_declaration"
+        if statement == first and is_function:
+            names.add(syntax.text(syntax.child_field(statement, "name")))
+        elif statement == first or (
+            not is_function and any(syntax.mentions(statement, name) for name in names)
+        ):
+            keys = (
+                node.child_by_field_name("name")
+                for node in syntax.descendants(statement)
+                if node.type == "field"
+            )
+            names |= {name.rpartition(" ")[2] for name in syntax.assigned_names(statement)}
+            names |= {syntax.text(key) for key in keys if key}
+        statement = statement.next_named_sibling
+    return names
 
 
 def _may_be_absent(script: ScriptFacts, hook: str, parameter: str) -> bool:

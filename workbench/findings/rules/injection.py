@@ -61,9 +61,11 @@ def shell_injection(script: ScriptFacts) -> Iterator[Problem]:
 
 
 def format_strings(script: ScriptFacts) -> Iterator[Problem]:
+    reported = set()
     for call in script.calls:
         is_format = _is_log_call(call) or call.name == "string.format"
-        if is_format and (path := _first_unsanitized_path(script, call)):
+        if is_format and call.origin not in reported and (path := _first_unsanitized_path(script, call)):
+            reported.add(call.origin)
             message = (
                 f"The job's owner controls `{path}`, and it is part of the format string of `{call.name}`. "
                 "A % in that text can raise a Lua error."

@@ -33,7 +33,11 @@ def _tests_for_unset(unset_value: float, use: Operation) -> bool:
 
 def threshold_branches(use: Operation) -> syntax.Branches | None:
     """Return the branches of a comparison with a threshold. The one for large values comes first."""
-    branches = syntax.branches(use.site.node) if use.operator in _ORDERING else None
+    return large_values_first(use, syntax.branches(use.site.node)) if use.operator in _ORDERING else None
+
+
+def large_values_first(use: Operation, branches: syntax.Branches | None) -> syntax.Branches | None:
+    """Order the branches of a comparison with a threshold, so that the one for large values comes first."""
     if branches and use.operator in ("<", "<="):
         return syntax.Branches(branches.if_false, branches.if_true)
     return branches
@@ -78,6 +82,49 @@ def _replaces_large_values(script: ScriptFacts, use: Operation) -> bool:
     return bool(passed_on.search(syntax.code(small))) and not passed_on.search(syntax.code(large))
 
 
+def groups_large_values_with_nil(use: Operation, operations: list[Operation]) -> bool:
+    """Return whether a comparison gives the unset value the same outcome that the script intends for nil.
+
+    Examples are `if n == nil or n > 10000` and `if n and n < 10000`.
+    """
+    if use.operator not in _ORDERING:
+        return False
+    connective, nil_operator = ("or", "==") if use.operator in (">", ">=") else ("and", "~=")
+    chain = _whole_chain(use.site.node, connective)
+    for other in operations:
+        node = other.site.node
+        if other.operator == "if":
+            is_negated = syntax.operator(node.parent) == "not"
+            if is_negated != (connective == "or"):
+                continue
+            node = node.parent if is_negated and node.parent else node
+        elif other.operator != nil_operator or other.other.type != "nil":
+            continue
+        if other.site.file == use.site.file and _whole_chain(node, connective) == chain:
+            return True
+    return False
+
+
+def _whole_chain(node: Node, connective: str) -> Node:
+    """Return the whole `a or b or c`, or `a and b and c`, of which an expression is an operand."""
+    while node.parent and (
+        node.parent.type == "parenthesized_expression" or syntax.operator(node.parent) == connective
+    ):
+        node = node.parent
+    return node
+
+
+def _message_covers_unset(script: ScriptFacts, path: str) -> bool:
+    """Return whether one message is for both cases, as in "too much time or no time limit"."""
+    name = path.rpartition(".")[2].replace("_", ".?")
+    words = (
+        rf"\bor\b[\w ]* (no|without|not \w+|missing)( an?| the)? {name}"
+        rf"|{name}[\w ]* (missing or|or (missing|not (set|given|specified)))"
+    )
+    code = re.sub(rb"--[^\n]*", b"", b"\n".join(script.sources.values())).decode(errors="replace")
+    return any(re.search(words, text, re.IGNORECASE) for _, text in re.findall(r"""(["'])(.*?)\1""", code))
+
+
 def unchecked_unset_values(script: ScriptFacts) -> Iterator[Problem]:
     uses: dict[tuple[str, str], list[Operation]] = defaultdict(list)
     for use in script.operations:
@@ -87,10 +134,14 @@ def unchecked_unset_values(script: ScriptFacts) -> Iterator[Problem]:
     for (_, unset), operations in uses.items():
         path = operations[0].operand.path
         if any(
-            _tests_for_unset(UNSET_VALUES[unset], use) or _replaces_large_values(script, use)
+            _tests_for_unset(UNSET_VALUES[unset], use)
+            or _replaces_large_values(script, use)
+            or groups_large_values_with_nil(use, operations)
             for use in operations
         ):
             continue
+        if _message_covers_unset(script, path):
+            operations = [use for use in operations if use.operator not in _ORDERING]
         name = "0" if unset == "0" else f"slurm.{unset}"
         value = name if unset == "0" else f"{name} ({UNSET_VALUES[unset]:.0f})"
         reported = set()

@@ -33,7 +33,7 @@ def _key(value: AbstractValue) -> str | float | None:
 
 
 def _without_taint(value: AbstractValue | None) -> AbstractValue | None:
-    return value and replace(value, taints=frozenset(), float_ids=frozenset())
+    return value and replace(value, taints=frozenset(), float_ids=frozenset(), source_ids=frozenset())
 
 
 class StaticEnvironment:

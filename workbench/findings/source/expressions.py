@@ -15,6 +15,7 @@ from workbench.findings.source.values import (
     AbstractValue,
     Closure,
     Scope,
+    arithmetic_result,
     computed_from,
     concatenation,
     float_ids_in,
@@ -134,7 +135,7 @@ class ExpressionEvaluator(ABC):
         self.environment.record_operation(operator, value, UNKNOWN, node)
         if operator == "-" and isinstance(value.constant, float):
             return literal(-value.constant)
-        return computed_from([value], "number")
+        return arithmetic_result(operator, [value])
 
     def _binary(self, node: Node) -> AbstractValue:
         operator = syntax.child_field(node, "operator").type
@@ -162,8 +163,9 @@ class ExpressionEvaluator(ABC):
                     self.environment.record_decision(one, node, true_if_nil=operator == "==")
                 elif other.text != "":
                     self.environment.mark_sanitized(one)
-        is_comparison = operator in ("==", "~=") or operator in _MIRRORED
-        return computed_from([left, right], "boolean" if is_comparison else "number")
+        if operator in ("==", "~=") or operator in _MIRRORED:
+            return computed_from([left, right], "boolean")
+        return arithmetic_result(operator, [left, right])
 
     def _logical(self, operator: str, left: AbstractValue, right: AbstractValue, node: Node) -> AbstractValue:
         self.environment.record_truth_test(left, node)

@@ -44,6 +44,11 @@ def is_escaping_pattern(pattern: str) -> bool:
     return re.search(r"""['"`;\[]|%[WDAXp%$]|^\(?\.\)?$""", pattern) is not None
 
 
+def may_match_fraction(pattern: str) -> bool:
+    """Return whether a pattern may match the ".0" of a float, or a part of it."""
+    return re.search(r"[.0\[]|%[^s\W]", pattern) is not None
+
+
 def format_conversions(format_text: str) -> list[str]:
     """Return the conversion letter of each `%` placeholder that takes an argument."""
     return [letter for letter in _FORMAT_ITEM.findall(format_text) if letter != "%"]

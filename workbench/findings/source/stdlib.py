@@ -22,7 +22,6 @@ from workbench.findings.source.values import (
 STRING_METHODS = frozenset(
     ("byte", "find", "format", "gmatch", "gsub", "len", "lower", "match", "rep", "reverse", "sub", "upper")
 )
-_TAINT_PRESERVING = frozenset(("string.lower", "string.upper", "string.sub", "string.rep", "string.reverse"))
 _NON_VALIDATING = frozenset(
     ("slurm", "os", "io", "print", "error", "string", "table", "math", "pairs", "ipairs")
 ) | {"cjson", "json", "lyaml", "socket", "lfs"}
@@ -75,12 +74,17 @@ def call_results(
         case "string.gsub":
             escaped = second.text is None or patterns.is_escaping_pattern(second.text)
             text = computed_from(args, "string") if escaped else text_containing([first, third], "string")
-            return [replace(text, float_ids=float_ids_in([third]))]
+            keeps_fraction = second.text is not None and not patterns.may_match_fraction(second.text)
+            return [replace(text, float_ids=float_ids_in([first, third] if keeps_fraction else [third]))]
         case "string.match" | "string.gmatch" | "string.find":
             return _match_results(environment, name, first, second)
         case "os.execute":
             return [AbstractValue(library=f"os.execute() {environment.file} {node.start_byte}")]
-        case _ if name in _TAINT_PRESERVING:
+        case "string.lower" | "string.upper" | "string.rep":
+            return [replace(text_containing([first], "string"), float_ids=float_ids_in([first]))]
+        case "math.abs":
+            return [replace(computed_from(args), float_ids=float_ids_in([first]))]
+        case "string.sub" | "string.reverse":
             return [text_containing([first], "string")]
         case _ if name.partition(".")[0] not in _NON_VALIDATING:
             return [_unknown_function_result(environment, args, node)] * 2  # As in `ok, error`.

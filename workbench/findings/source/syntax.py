@@ -81,6 +81,27 @@ def ancestors(node: Node) -> Iterator[Node]:
         yield (node := parent)
 
 
+def descendants(node: Node | None) -> Iterator[Node]:
+    """Yield a node and all the nodes inside it, in the order of the source."""
+    pending = [node] if node else []
+    while pending:
+        yield (current := pending.pop())
+        pending += reversed(named_children(current))
+
+
+def operator(node: Node | None) -> str:
+    """Return the operator of a unary or binary expression, or "" for any other node."""
+    if node and node.type == "binary_expression":
+        return child_field(node, "operator").type
+    return node.children[0].type if node and node.type == "unary_expression" else ""
+
+
+def assigned_names(node: Node | None) -> set[str]:
+    """Return the variables and fields that the assignments inside a node set, as `code` writes them."""
+    lists = (inner for inner in descendants(node) if inner.type == "variable_list")
+    return {code(target) for targets in lists for target in named_children(targets)}
+
+
 def enclosing_statement(node: Node) -> Node:
     """Return the statement, or the `elseif` clause, that contains an expression."""
     while node.parent and node.parent.type not in ("block", "chunk") and node.type != "elseif_statement":
@@ -109,6 +130,23 @@ def branches(test: Node) -> Branches | None:
         node.type == "unary_expression" and node.children[0].type == "not" for node in ancestors(test)
     )
     return Branches(*(reversed(found) if negations % 2 else found))
+
+
+def choices(test: Node) -> Branches | None:
+    """Return `a` and `b` for a test in the condition of `condition and a or b`, or else None."""
+    is_negated, inner = False, test
+    for node in ancestors(test):
+        if operator(node) == "and" and inner == child_field(node, "left"):
+            outer = next(other for other in ancestors(node) if other.type != "parenthesized_expression")
+            if operator(outer) == "or" and node.end_byte <= child_field(outer, "left").end_byte:
+                found = (child_field(node, "right"), child_field(outer, "right"))
+                return Branches(*(reversed(found) if is_negated else found))
+        elif operator(node) == "not":
+            is_negated = not is_negated
+        elif operator(node) not in ("and", "or") and node.type != "parenthesized_expression":
+            break
+        inner = node
+    return None
 
 
 def code(node: Node | None) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from workbench.findings.source import syntax
@@ -19,7 +20,8 @@ UNSET_VALUES = {
     "NO_VAL64": float(NO_VAL64),
 }
 _ID_NAME = re.compile(r"(^|_)(u|g|p|job|step)?id$")
-_LOGGER_COMMAND = re.compile(r"\s*(\S*/)?logger [^;&|`$]*")  # A float in a log message does no harm.
+# A float does no harm in a message or a delay.
+_COMMAND_THAT_ACCEPTS_FLOATS = re.compile(r"\s*(\S*/)?(logger|echo|sleep) [^;&|`$>]*")
 
 
 class Taint(Struct, frozen=True, order=True):
@@ -44,6 +46,7 @@ class AbstractValue(Struct, frozen=True):
     depends_on_job: bool = False  # It differs from job to job.
     has_default: bool = False  # It is a field with a replacement for nil, as in `job.name or ""`.
     float_ids: frozenset[str] = frozenset()  # The paths of ids that it contains as text, such as "1000.0".
+    source_ids: frozenset[str] = frozenset()  # The paths of ids that it was computed from, in any form.
     # It is the result of an unknown function for these texts, so a test of it may validate them.
     examined: frozenset[Taint] = frozenset()
 
@@ -138,22 +141,28 @@ def float_ids_in(values: Iterable[AbstractValue]) -> frozenset[str]:
     return frozenset(paths)
 
 
-def text_containing(values: Iterable[AbstractValue], kind: str = "") -> AbstractValue:
+def _source_ids_in(values: list[AbstractValue]) -> frozenset[str]:
+    return float_ids_in(values).union(*(value.source_ids for value in values))
+
+
+def text_containing(values: list[AbstractValue], kind: str = "") -> AbstractValue:
     """Return a value that contains the text of these values, and therefore has their taints."""
     taints: frozenset[Taint] = frozenset()
     depends_on_job = False
     for value in values:
         taints |= value.taints
         depends_on_job |= value.depends_on_job
-    return AbstractValue(kind, taints=taints, depends_on_job=depends_on_job)
+    return AbstractValue(
+        kind, taints=taints, depends_on_job=depends_on_job, source_ids=_source_ids_in(values)
+    )
 
 
 def concatenation(values: list[AbstractValue]) -> AbstractValue:
     text = text_containing(values)
     taints = frozenset(Taint(taint.path, taint.key, embedded=True) for taint in text.taints)
-    is_log_command = values and _LOGGER_COMMAND.fullmatch(values[0].text or "")
-    float_ids = frozenset() if is_log_command else float_ids_in(values)
-    return AbstractValue("string", taints=taints, depends_on_job=text.depends_on_job, float_ids=float_ids)
+    if values and _COMMAND_THAT_ACCEPTS_FLOATS.fullmatch(values[0].text or ""):
+        return replace(text, type="string", taints=taints, source_ids=frozenset())
+    return replace(text, type="string", taints=taints, float_ids=float_ids_in(values))
 
 
 def computed_from(values: list[AbstractValue], kind: str = "") -> AbstractValue:
@@ -162,7 +171,18 @@ def computed_from(values: list[AbstractValue], kind: str = "") -> AbstractValue:
         kind,
         depends_on_job=any(value.depends_on_job for value in values),
         examined=frozenset(taint for value in values for taint in value.examined),
+        source_ids=_source_ids_in(values),
     )
+
+
+def arithmetic_result(operator: str, operands: list[AbstractValue]) -> AbstractValue:
+    """Return the result of a numeric operator. An id stays a float, as in `uid - 1000`."""
+    has_fraction = any(isinstance(value.constant, float) and value.constant % 1 for value in operands)
+    result = computed_from(operands, "number")
+    # The other operators give the same type for an integer as for a float.
+    if operator in ("+", "-", "*", "//", "%") and not has_fraction:
+        return replace(result, float_ids=float_ids_in(operands))
+    return result
 
 
 def merge(first: AbstractValue, second: AbstractValue) -> AbstractValue:
@@ -173,6 +193,8 @@ def merge(first: AbstractValue, second: AbstractValue) -> AbstractValue:
         first, second = second, first
     absent = second.type == "nil"
     same = absent or first.path == second.path
+    # If one alternative converts an id, the script is assumed to choose it whenever the id is a float.
+    converted = (first.source_ids - first.float_ids) | (second.source_ids - second.float_ids)
     return AbstractValue(
         type=first.type if first.type == second.type else "",
         path=first.path if same else "",
@@ -183,7 +205,8 @@ def merge(first: AbstractValue, second: AbstractValue) -> AbstractValue:
         taints=first.taints | second.taints,
         depends_on_job=first.depends_on_job or second.depends_on_job,
         has_default=first.has_default or second.has_default,
-        float_ids=first.float_ids | second.float_ids,
+        float_ids=(first.float_ids | second.float_ids) - converted,
+        source_ids=first.source_ids | second.source_ids,
         examined=first.examined | second.examined,
     )
 

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from tree_sitter import Node
+
 from workbench.findings.source import syntax
-from workbench.findings.source.facts import PresenceTest, ScriptFacts
+from workbench.findings.source.facts import LibraryCall, PresenceTest, ScriptFacts
 from workbench.findings.source.values import AbstractValue
 from workbench.slurm.releases import Behaviour
 from workbench.util.problems import Problem, RuleId
@@ -13,10 +15,34 @@ _CHANGE = Behaviour.CPUS_PER_TASK_FILLS_TRES_PER_TASK
 _OTHER_GPU_FIELD = re.compile(r"\.(gres|gpus[-\w]*|tres_per_(job|node|socket))$")
 # These functions do not look at the content of a text.
 _ONLY_COPIES_TEXT = re.compile(r"slurm\.\w+|string\.format|tostring|type|print|table\.\w+|io\.file\.write")
+# Matches a pattern that takes the count of any item, whether it is for CPUs or for GPUs.
+_ONLY_DIGITS = re.compile(r"\(?%d[+*]\)?\$?")
+# Matches a test of where a job runs, such as `partition == "gpu"` or `is_gpu_partition(job)`.
+_GPU_PLACEMENT = re.compile(
+    r"""["'][^"' ]*gpu[^"' ]*["']|gpu\w*(part|qos|node)|(part|qos)\w*gpu""", re.IGNORECASE
+)
 
 
 def _tres_per_task_in(value: AbstractValue) -> str:
     return next((taint.path for taint in sorted(value.taints) if taint.key in _CHANGE.value.names), "")
+
+
+def _tests_placement(test: PresenceTest, branch: Node | None) -> bool:
+    """Return whether a test around, beside or under this one explains why the code there mentions GPUs."""
+    statement = syntax.enclosing_statement(test.site.node)
+    nearby = [*syntax.ancestors(test.site.node), *syntax.descendants(branch)]
+    tests = [node.child_by_field_name("condition") for node in nearby]
+    if not statement.child_by_field_name("condition"):
+        tests += [node for node in syntax.descendants(statement) if syntax.operator(node) in ("==", "~=")]
+    return any(_GPU_PLACEMENT.search(syntax.code(node)) for node in tests)
+
+
+def _reads_names(call: LibraryCall) -> bool:
+    """Return whether a function could tell the items for CPUs from those for GPUs."""
+    takes_count = call.name in ("string.match", "string.gmatch") and any(
+        _ONLY_DIGITS.fullmatch(pattern.text or "") for pattern in call.args[1:2]
+    )
+    return not (takes_count or _ONLY_COPIES_TEXT.fullmatch(call.name))
 
 
 def _is_about_gpus(script: ScriptFacts, test: PresenceTest) -> bool:
@@ -39,15 +65,14 @@ def _is_about_gpus(script: ScriptFacts, test: PresenceTest) -> bool:
     )
     function_name = [statement, *syntax.ancestors(statement)][-1].child_by_field_name("name")
     words = f"{syntax.code(function_name)} {condition} {body}"
-    return any(map(_OTHER_GPU_FIELD.search, paths)) or "gpu" in words.lower()
+    if any(map(_OTHER_GPU_FIELD.search, paths)):
+        return True
+    return "gpu" in words.lower() and not _tests_placement(test, branches.if_true if branches else None)
 
 
 def tres_per_task_taken_for_gpus(script: ScriptFacts) -> Iterator[Problem]:
     reads_content = any(
-        _tres_per_task_in(arg)
-        for call in script.calls
-        if not _ONLY_COPIES_TEXT.fullmatch(call.name)
-        for arg in call.args
+        _tres_per_task_in(arg) for call in script.calls if _reads_names(call) for arg in call.args
     ) or any(
         _tres_per_task_in(use.operand) and use.other.text
         for use in script.operations

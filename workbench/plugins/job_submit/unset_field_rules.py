@@ -2,12 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from tree_sitter import Node
 
-from workbench.findings.rules.unset_values import assigned_paths, threshold_branches
+from workbench.findings.rules.unset_values import (
+    assigned_paths,
+    groups_large_values_with_nil,
+    large_values_first,
+)
 from workbench.findings.source import syntax
-from workbench.findings.source.facts import Operation, PresenceTest, ScriptFacts
+from workbench.findings.source.facts import Operation, PresenceTest, ScriptFacts, SourceSite
 from workbench.findings.source.values import UNSET_VALUES, number_of
 from workbench.plugins.job_submit.hooks import MODIFY, SUBMIT
 from workbench.slurm.constants import MEM_PER_CPU
@@ -86,7 +91,55 @@ def _threshold(use: Operation) -> float | None:
     return MEM_PER_CPU if use.other.library == "slurm.MEM_PER_CPU" else number_of(use.other)
 
 
+def _later_code(node: Node) -> Iterator[Node]:
+    """Yield the syntax nodes that follow an expression in its function."""
+    function = [node, *syntax.ancestors(node)][-1]
+    return (other for other in syntax.descendants(function) if other.start_byte >= node.end_byte)
+
+
+def _selected_code(test: Node) -> syntax.Branches | None:
+    """Return what a test chooses between: in an `if`, in `test and a or b`, or later through a variable."""
+    if found := syntax.branches(test) or syntax.choices(test):
+        return found
+    around = takewhile(lambda node: node.type != "expression_list", syntax.ancestors(test))
+    operators = [syntax.operator(node) for node in around if node.type != "parenthesized_expression"]
+    names = syntax.assigned_names(syntax.enclosing_statement(test))
+    if len(names) != 1 or not set(operators) <= {"and", "or", "not"}:
+        return None
+    use = next((node for node in _later_code(test) if syntax.text(node) in names and not node.children), None)
+    if use is None or syntax.operator(use.parent) in ("==", "~="):
+        return None
+    found = syntax.branches(use) or syntax.choices(use)
+    return syntax.Branches(*reversed(found)) if found and operators.count("not") % 2 else found
+
+
+def _overwrites_memory(script: ScriptFacts, use: Operation, large: Node | None) -> bool:
+    """Return whether the code for large values sets the job's memory, directly or through a variable."""
+    if large is None:
+        return False
+    file, is_statement = use.site.file, large.type in ("block", "else_statement", "elseif_statement")
+    is_mirrored = syntax.operator(use.site.node) != use.operator
+    memory = syntax.code(syntax.child_field(use.site.node, "right" if is_mirrored else "left"))
+    if not is_statement and syntax.code(large) in (memory, "nil", "false"):
+        return False  # A large value stays as it is, or is not used.
+    changed = large if is_statement else syntax.enclosing_statement(large)
+    if any("_mem" in path for path in assigned_paths(script, file, changed)):
+        return True
+    variables = syntax.assigned_names(changed)
+    return any(
+        node.type == "assignment_statement"
+        and syntax.code(syntax.named_children(node)[-1]) in variables
+        and any("_mem" in path for path in assigned_paths(script, file, node))
+        for node in _later_code(changed)
+    )
+
+
 def _rejects(script: ScriptFacts, file: str, branch: Node | None) -> bool:
+    # In `return test and slurm.ERROR or slurm.SUCCESS`, the branch is only the error code.
+    if branch and re.fullmatch(r"slurm \. [EF]\w+", syntax.code(branch)):
+        return any(
+            fact.site == SourceSite(file, syntax.enclosing_statement(branch)) for fact in script.returns
+        )
     return any(
         fact.site.is_inside(file, branch)
         and fact.values
@@ -119,7 +172,7 @@ def memory_per_cpu_taken_for_unset(script: ScriptFacts) -> Iterator[Problem]:
     for use, threshold in comparisons:
         if tests_flag and any(_excludes_unset(other, use) for other in uses):
             continue  # The comparison is a deliberate test for `--mem-per-cpu`.
-        branches = threshold_branches(use)
+        branches = large_values_first(use, _selected_code(use.site.node))
         if (
             not (branches and threshold)
             or threshold > MEM_PER_CPU
@@ -133,9 +186,10 @@ def memory_per_cpu_taken_for_unset(script: ScriptFacts) -> Iterator[Problem]:
             other.site.is_inside(use.site.file, large) for other in uses if other.operator in ("==", "~=")
         ):
             continue  # The branch goes on to tell the unset value from the flag.
-        if any("_mem" in path for path in assigned_paths(script, use.site.file, large)):
+        stands_for_unset = threshold >= _LARGEST_REAL_MEMORY_MIB or groups_large_values_with_nil(use, uses)
+        if _overwrites_memory(script, use, large):
             outcome = "The script overwrites the memory that the user requested."
-        elif threshold >= _LARGEST_REAL_MEMORY_MIB and _rejects(script, use.site.file, large):
+        elif stands_for_unset and _rejects(script, use.site.file, large):
             outcome = "The script rejects such a job, although it specifies its memory."
         else:
             continue
