@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from tests.commands.terminal import Terminal
 from workbench.commands import catalog
+from workbench.commands.completion import completions
 from workbench.commands.submit import salloc, sbatch, srun
 
 UNUSUAL_VALUES = (
@@ -20,7 +21,7 @@ SUBMIT_FLAGS = {"sbatch": sbatch.FLAGS, "srun": srun.FLAGS, "salloc": salloc.FLA
 def command_lines(draw):
     words = [draw(st.sampled_from([*catalog.COMMANDS, "scontrol", "scontrol"]))]
     for _ in range(draw(st.integers(0, 5))):
-        choices = catalog.completions(words)
+        choices = completions(words)
         plain = [word for word in choices if not word.startswith("-")]
         if words[0] in SUBMIT_FLAGS:
             choices += [

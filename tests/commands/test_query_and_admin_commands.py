@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from workbench.commands.catalog import COMMANDS, completions
+from workbench.commands.catalog import COMMANDS
+from workbench.commands.completion import completions
 
 RESOURCES = """\
 - resource: watts

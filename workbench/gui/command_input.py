@@ -53,7 +53,7 @@ def requestable_resources(index: TraceIndex) -> list[str]:
 def command_completions(before: list[str], index: TraceIndex, files: dict[str, bytes]) -> Iterator[str]:
     """Yield the candidates for the word that follows the words in `before`."""
     # The import is late because it loads the simulated cluster, which the window otherwise does not need.
-    from workbench.commands.catalog import completions
+    from workbench.commands.completion import completions
 
     command = before[0] if before else ""
     jobs = list(index.jobs)[-_RECENT_JOBS:]

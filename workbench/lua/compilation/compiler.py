@@ -3,7 +3,7 @@
 import codecs
 import re
 from functools import cache, lru_cache
-from importlib import import_module, resources
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, NoReturn
@@ -13,6 +13,7 @@ from workbench.lua.compilation.closure_cache import without_closure_cache
 from workbench.lua.compilation.tail_calls import parenthesize_library_tail_calls
 from workbench.trace.model import LuaVersion
 
+_LUA_FOLDER = Path(__file__).parents[1]
 _DUMP = b"""
 local load, dump = loadstring or load, string.dump
 return function(source, name, strip)
@@ -72,7 +73,7 @@ def compile_prelude(version: LuaVersion, module: bytes) -> bytes:
 
     Line numbers are stripped, so that its lines do not count as steps or appear in error messages.
     """
-    source = (resources.files("workbench.lua") / f"{module.decode()}.lua").read_bytes()
+    source = (_LUA_FOLDER / f"{module.decode()}.lua").read_bytes()
     code, error = _dumper(version)(source, b"=?", True)
     assert code, f"{module.decode()}.lua does not compile: {error.decode()}"
     return bytecode.without_lines(code, version) if version == "5.1" else bytes(code)

@@ -5,6 +5,7 @@ Long options such as `--password` need no entry here, because their name identif
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 # A shell word. Its double quotes are escaped if the command is itself inside a quoted string.
 _WORD = (
@@ -45,7 +46,6 @@ _TOOLS = (
     (rb"vault login", rb"(?<=login)\s+(?![\w-]+=)", b""),
 )
 _ANY_TOOL = re.compile(rb"\b(?:" + b"|".join(dict.fromkeys(row[0] for row in _TOOLS)) + rb")(?=[ \t])")
-_RULES = [(re.compile(tools), re.compile(before + _WORD), separator) for tools, before, separator in _TOOLS]
 _PIPED = re.compile(
     rb"echo (?:-n )?" + _WORD + rb" ?\| ?(?:sudo )?(?P<tool>chpasswd|kinit|passwd|sudo(?= -S)"
     rb"|\w+(?= login[^\n|;]{0,200}--password-stdin))"
@@ -58,8 +58,8 @@ def command_passwords(text: bytes) -> Iterator[tuple[bytes, str, int]]:
     for tool in _ANY_TOOL.finditer(text):
         rest = _COMMAND_REST.match(text, tool.end(), tool.end() + _MAX_COMMAND_BYTES)
         assert rest
-        for tools, option, separator in _RULES:
-            for match in option.finditer(text, *rest.span()) if tools.fullmatch(tool[0]) else ():
+        for option, separator in _options_of(tool[0]):
+            for match in option.finditer(text, *rest.span()):
                 password = _word_of(match).partition(separator)[2] if separator else _word_of(match)
                 if separator == b"/":  # Oracle's form is user/password@database.
                     password = password.partition(b"@")[0]
@@ -67,6 +67,16 @@ def command_passwords(text: bytes) -> Iterator[tuple[bytes, str, int]]:
     for match in _PIPED.finditer(text):
         password = _word_of(match).partition(b":")[2] if match["tool"] == b"chpasswd" else _word_of(match)
         yield password, match["tool"].decode(), match.start()
+
+
+@lru_cache(maxsize=256)
+def _options_of(tool: bytes) -> list[tuple[re.Pattern[bytes], bytes]]:
+    """Return a tool's patterns and separators. Most texts name no tool, so they are compiled on first use."""
+    return [
+        (re.compile(before + _WORD), separator)
+        for tools, before, separator in _TOOLS
+        if re.fullmatch(tools, tool)
+    ]
 
 
 def _word_of(match: re.Match[bytes]) -> bytes:
