@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct, structs
 
-from workbench.project.scenario.scenario import FaultName
+from workbench.project.scenario.fault_names import FaultName
 from workbench.trace.journal import JournalEntry
 from workbench.trace.model import Setup
 

@@ -4,10 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
-from workbench.project.scenario.scenario import Located, check_release
 from workbench.trace.model import LuaVersion
-from workbench.util.yaml.to_structs import to_struct
-from workbench.util.yaml.tree import read_yaml
 
 SETTINGS_FILE = "workbench.yaml"
 
@@ -26,6 +23,11 @@ class ProjectSettings(Struct, frozen=True):
 
 def read_project_settings(files: Mapping[str, bytes]) -> ProjectSettings:
     """Parse the settings file if the project has one. Raises BadInput with the line of the first error."""
+    # The window only writes this file, and importing the YAML reader would delay its start.
+    from workbench.project.scenario.scenario import Located, check_release
+    from workbench.util.yaml.to_structs import to_struct
+    from workbench.util.yaml.tree import read_yaml
+
     if SETTINGS_FILE not in files:
         return ProjectSettings()
     root = read_yaml(SETTINGS_FILE, files[SETTINGS_FILE])

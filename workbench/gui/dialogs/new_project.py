@@ -4,7 +4,6 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QComboBox
 
-from workbench.authoring.scaffold import project_files
 from workbench.gui.dialogs.form import Form, PathField
 from workbench.gui.widgets.labels import plain_label
 from workbench.gui.workspace import Workspace
@@ -39,6 +38,7 @@ class NewProjectForm(Form):
         self._on_kind_changed()
 
     def _on_kind_changed(self) -> None:
+
         declaration = self._kinds[self.kind.currentIndex()].declaration
         self.caveat.setText(declaration.caveat)
         self.fields.setRowVisible(self.caveat, bool(declaration.caveat))
@@ -52,6 +52,8 @@ class NewProjectForm(Form):
             self.folder.set_path(self.workspace.preferences.output_folder / f"my-{declaration.kind}")
 
     async def save(self) -> None:
+        from workbench.authoring.scaffold import project_files  # Start-up does not need it.
+
         kind = self._kinds[self.kind.currentIndex()]
         settings = ProjectSettings(slurm=self.slurm.currentData())
         write_folder(self.folder.path, project_files(kind.template, kind.declaration, settings), {})

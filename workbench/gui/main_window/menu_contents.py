@@ -8,7 +8,6 @@ from PySide6.QtGui import QAction
 from workbench.gui.actions import new_action
 from workbench.gui.debug import what_if
 from workbench.gui.debug.breakpoints import ask_for_hook_breakpoint
-from workbench.gui.dialogs.export import ExportForm, copy_bug_report
 from workbench.gui.dialogs.new_project import NewProjectForm, SaveProjectForm
 from workbench.gui.dialogs.save_scenario import SaveScenarioForm
 from workbench.gui.dialogs.submit import SubmitForm
@@ -32,6 +31,18 @@ from workbench.gui.upgrade.panel import UpgradePanel
 from workbench.gui.verdict.panel import VerdictPanel
 from workbench.gui.workspace import Workspace
 from workbench.trace.journal import InjectCommandFault, RestartController
+
+
+def _export(workspace: Workspace, kind: str) -> None:
+    from workbench.gui.dialogs.export import ExportForm  # Start-up does not need it.
+
+    ExportForm(workspace, kind=kind).open()
+
+
+def _copy_bug_report(workspace: Workspace) -> None:
+    from workbench.gui.dialogs.export import copy_bug_report  # Start-up does not need it.
+
+    copy_bug_report(workspace)
 
 
 class MenuContents:
@@ -72,9 +83,9 @@ class MenuContents:
         ]
         export_other = new("Export as &HTML, Markdown or Perfetto…")
         sharing = [
-            MenuItem(shared.export, lambda: ExportForm(workspace).open(), has_trace),
-            MenuItem(export_other, lambda: ExportForm(workspace, kind="html").open(), has_trace),
-            MenuItem(new("Copy as &bug report"), partial(copy_bug_report, workspace), has_trace),
+            MenuItem(shared.export, partial(_export, workspace, "trace"), has_trace),
+            MenuItem(export_other, partial(_export, workspace, "html"), has_trace),
+            MenuItem(new("Copy as &bug report"), partial(_copy_bug_report, workspace), has_trace),
             MenuItem(new("Compare &with a trace…"), self._compare, has_trace),
         ]
         return creating, opening, saving, sharing, [MenuItem(new("&Quit", "Ctrl+Q"), workspace.window.close)]

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
+from workbench.project.scenario.fault_names import FaultName
 from workbench.project.scenario.machine import MachineSettings, Stubs
 from workbench.project.settings import User
 from workbench.slurm.constants import NO_VAL
@@ -23,7 +24,6 @@ Count = Annotated[int, Meta(ge=0)]
 Id = Annotated[int, Meta(ge=0, lt=NO_VAL)]
 Strings = tuple[str, ...]
 OutcomeName = Literal["ok", "failed", "error", "timeout", "dropped", "killed"]
-FaultName = Literal["cancel", "requeue", "restart", "crash", "node-down", "command-fails", "command-slow"]
 FAULTS: tuple[FaultName, ...] = get_args(FaultName)
 EquivalenceName = Literal["default-partition", "partition-list", "gpus", "memory", "counts", "update"]
 JobStateName = Literal[
