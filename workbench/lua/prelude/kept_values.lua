@@ -8,7 +8,7 @@ local kept_values = {}
 
 local names = {} -- The name by which each table and function was first reached.
 local tables, variables = {}, {}
-local ignored_variables, copy_of_globals
+local ignored_variables, copy_of_globals, watches_all_globals
 
 local function differs(old, new)
     return not rawequal(old, new) and (old == old or new == new) -- NaN is not equal to itself.
@@ -22,12 +22,11 @@ local function copy_table(entries)
     return { entries = copy, size = size }
 end
 
--- Returns whether a table differs from its copy, and the key of an entry that is new or has changed.
 local function has_changed(entries, copy)
     local old_entries, size = copy.entries, 0
     for key, item in next, entries do
         if differs(old_entries[key], item) then
-            return true, key
+            return true
         end
         size = size + 1
     end
@@ -98,17 +97,35 @@ local function watch_libraries()
     watch_values(standard, "_G")
 end
 
--- Starts watching. The other arguments name local variables that the script always sets before it reads them.
--- Assignments to globals are ignored unless `watch_globals` is set, because globals.lua reports later reads.
-function kept_values.start(watch_globals, ...)
+-- globals.lua reports the read of a global that an earlier call has set, so most assignments can be ignored here.
+-- It cannot report that for nil, for a function, or if the script has given _G a metatable.
+local function find_changed_global()
+    local globals = tracked.contents(core.globals, true)
+    for name, old in next, copy_of_globals.entries do
+        local new = rawget(globals, name)
+        if new == nil or type(new) == "function" and differs(old, new) then
+            return entry_name("_G", name)
+        end
+    end
+    if watches_all_globals or not tracked.is_tracked(core.globals) then
+        for name, new in next, globals do
+            if differs(copy_of_globals.entries[name], new) and differs(standard[name], new) then
+                return entry_name("_G", name)
+            end
+        end
+    end
+    return nil
+end
+
+-- Starts watching. With `all_globals`, any assignment to a global is a change. The other arguments name local
+-- variables that the script always sets before it reads them.
+function kept_values.start(all_globals, ...)
     ignored_variables, names[core.globals] = {}, "_G"
     for _, name in ipairs({ ... }) do
         ignored_variables[name] = true
     end
     local globals = tracked.contents(core.globals, true)
-    if watch_globals or not tracked.is_tracked(core.globals) then
-        copy_of_globals = copy_table(globals)
-    end
+    copy_of_globals, watches_all_globals = copy_table(globals), all_globals
     watch_libraries()
     watch_values(globals, "_G")
 end
@@ -126,14 +143,8 @@ function kept_values.find_change()
             return names[watched.value]
         end
     end
-    if copy_of_globals then
-        local changed, key = has_changed(tracked.contents(core.globals, true), copy_of_globals)
-        if changed then
-            return entry_name("_G", key)
-        end
-    end
     watch_libraries()
-    return nil
+    return find_changed_global()
 end
 
 return kept_values
