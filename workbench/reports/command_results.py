@@ -9,6 +9,7 @@ from workbench.trace.index import TraceIndex
 from workbench.util.text import one_line
 
 _MAX_OUTPUT_LENGTH = 20_000
+_POSSIBLE_JOB_ID = re.compile(r"(^|\bjob |\ballocation )([0-9]+)\b", re.M)
 
 
 class CommandSummary(NamedTuple):
@@ -34,7 +35,9 @@ def summarise(index: TraceIndex, request: submissions.Submission, run_has_ended:
     ended, verdict = request.ended, submissions.verdict(request)
     output = (ended.stderr + ended.stdout)[:_MAX_OUTPUT_LENGTH].rstrip() if ended else ""
     if request.job:
-        output = re.sub(rf"(?m)(^|\bjob |\ballocation ){request.job}\b", r"\1N", output)
+        output = _POSSIBLE_JOB_ID.sub(
+            lambda match: f"{match[1]}N" if match[2] == str(request.job) else match[0], output
+        )
     if not (request.calls or request.job):
         status = ended.status if ended else 0
         return CommandSummary(
