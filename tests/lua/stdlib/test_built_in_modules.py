@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.host.harness import needs_jail
 from tests.lua.stdlib.harness import VERSIONS, run_script
 from workbench.trace.events import CommandStarted
 
@@ -23,25 +24,128 @@ local function show(value)
   return "{" .. sorted(items) .. "}"
 end
 for line in ([====[%s]====]):gmatch("[^\\n]+") do
-  print(line, show(table.pack(pcall(load("return " .. line, "=call")))))
+  print(line, show({ pcall((loadstring or load)("return " .. line, "=call")) }))
+end
+"""
+ACCESS_TIME = "the access time of a file, which is given as its modification time"
+
+
+def run_installed_lua(version, source, folder, launcher=()):
+    lua = shutil.which(f"lua{version}") or pytest.skip(f"needs lua{version}")
+    env = {"PATH": "/usr/bin:/bin", "TZ": "UTC"}
+    real = subprocess.run(
+        [*launcher, lua, "-e", source], cwd=folder, env=env, capture_output=True, text=True, umask=0o022
+    )
+    if "not found" in real.stderr or "luaposix 33.4" not in real.stdout:
+        pytest.skip("needs luaposix 33.4, lua-cjson, LuaFileSystem and LuaSocket")
+    return real.stdout
+
+
+@pytest.mark.parametrize("version", ["5.1", "5.3"])
+def test_calls_give_the_results_of_the_installed_modules(version, tmp_path):
+    source = PRINT_RESULTS % "\n".join(EXPRESSIONS)
+    real, run = run_installed_lua(version, source, tmp_path), run_script(source, version)
+    real_lines, lines = (re.sub(r"=\S+:\d+: ", "=", text).splitlines() for text in (real, run.output))
+    assert [pair for pair in zip(lines, real_lines, strict=True) if pair[0] != pair[1]] == []
+    assert {problem.subject for problem in run.host.problems} == {
+        ACCESS_TIME
+    }  # Some lines list all attributes.
+
+
+LIST_FIELDS = """
+print(require("posix").version)
+local function list(module, path, fields)
+  for key, value in pairs(fields) do
+    print(module, path .. key, type(value))
+    if type(value) == "table" and path == "" and (module == "ltn12" or key == "dns") then
+      list(module, key .. ".", value)
+    end
+  end
+end
+for name in ("posix cjson cjson.safe cjson.util lfs socket socket.http ltn12"):gmatch("%S+") do
+  list(name, "", require(name))
+end
+for name, module in pairs(package.loaded) do
+  if name:find("^posix%.") and module.version then list(name, "", module) end
 end
 """
 
 
-def test_calls_give_the_results_of_the_installed_modules(tmp_path):
-    source = PRINT_RESULTS % "\n".join(EXPRESSIONS)
-    if not shutil.which("lua5.3"):
-        pytest.skip("needs lua5.3")
-    env = {"PATH": "/usr/bin:/bin", "TZ": "UTC"}
-    real = subprocess.run(
-        ["lua5.3", "-e", source], cwd=tmp_path, env=env, capture_output=True, text=True, umask=0o022
+@needs_jail
+def test_each_field_of_the_installed_modules_is_present_or_reported(tmp_path):
+    without_network = [shutil.which("bwrap"), "--unshare-net", "--ro-bind", "/", "/"]
+    listing = run_installed_lua("5.3", LIST_FIELDS, tmp_path, without_network)
+    fields = [line.split("\t") for line in listing.splitlines()[1:]]
+    run = run_script("\n".join(f'print(type(require("{name}").{key}))' for name, key, _ in fields), "5.3")
+    reported = {problem.line for problem in run.host.problems}
+    types = zip(fields, run.output.splitlines(), strict=True)
+    assert len(fields) > 1000
+    assert [
+        field for line, (field, own) in enumerate(types, 1) if own != field[2] and line not in reported
+    ] == []
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize(
+    ("call", "subject"),
+    [
+        ('posix.strftime("%F", {year = 2024, month = 13, day = 1})', "out of range"),
+        ('posix.strftime("%a", {year = 2024, month = 1, day = 1, weekday = 4})', "do not match the date"),
+        ('posix.strftime("%z")', "the format %z"),
+        ('posix.stat("/etc").atime', "access time"),
+        ('posix.stat("/etc", "atime")', "access time"),
+        ('require("lfs").attributes("/etc", "access")', "access time"),
+        ('posix.chmod("/tmp", "u+s")', "the mode u+s"),
+        ('posix.setenv("HOME")', "variable HOME"),
+        ("posix.getpwuid(2 ^ 32)", "32 bits"),
+        ('posix.pclose(posix.popen(function() print("x") end, "r"))', "posix.dup2"),
+        ('posix.spawn(function() error("x") end)', "Lua error in a child"),
+        ('require("cjson").empty_array', "cjson.empty_array"),
+        ("http.request(nil)", "nil value as its url"),
+        ('http.request("ftp://site.invalid/")', "http://HOST/PATH"),
+        ('http.request({url = "http://site.invalid/", source = "text"})', "string value as its source"),
+        ('http.request({url = "http://site.invalid/", headers = {a = true}})', "a header"),
+    ],
+)
+def test_a_call_whose_real_result_may_differ_is_reported(call, subject, version):
+    run = run_script(f'local posix, http = require("posix"), require("socket.http")\nreturn {call}', version)
+    assert [subject in problem.subject for problem in run.host.problems] == [True]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_ordinary_calls_give_no_finding(version):
+    source = """
+        local posix, lfs = require("posix"), require("lfs")
+        print(posix.getpasswd(1000.0).name, lfs.attributes("/etc").mode, posix.stat("/etc").type)
+        local leap_day = {year = 2024, month = 2, day = 29}
+        print(posix.strftime("%a %F %j", posix.gmtime(86400)), posix.strftime("%F", leap_day))
+    """
+    run = run_script(source, version)
+    assert (run.output, run.host.problems) == (
+        "alice\tdirectory\tdirectory\nFri 1970-01-02 002\t2024-02-29\n",
+        [],
     )
-    if "not found" in real.stderr or "luaposix 33.4" not in real.stdout:
-        pytest.skip("needs luaposix 33.4, lua-cjson and LuaFileSystem")
-    run = run_script(source, "5.3")
-    real_lines, lines = (re.sub(r"=\S+:\d+: ", "=", text).splitlines() for text in (real.stdout, run.output))
-    assert [pair for pair in zip(lines, real_lines, strict=True) if pair[0] != pair[1]] == []
-    assert run.host.problems == []
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_submodule_needs_its_own_require(version):
+    source = 'print(require("socket").http, require("socket.http") == require("socket").http)'
+    assert run_script(source, version).output == "nil\ttrue\n"
+    run = run_script('print(type(require("posix").sys))', version)
+    expected = ("table\n", []) if version == "5.4" else ("nil\n", [True])  # luaposix 36 has the field.
+    assert (run.output, ["its own require" in problem.message for problem in run.host.problems]) == expected
+
+
+def test_a_child_has_its_own_environment_and_umask():
+    source = """
+        local posix = require("posix")
+        local child = posix.popen(function()
+            posix.setenv("ROLE", "child"); posix.umask("go-rx")
+            posix.execp("sh", {"-c", "echo $ROLE; umask"})
+        end, "r")
+        print(posix.read(child.fd, 99), os.getenv("ROLE"), posix.umask())
+    """
+    assert run_script(source).output == "child\n0077\n\tnil\trwxr-xr-x\n"
 
 
 HTTP_STUBS = r"""
@@ -80,6 +184,17 @@ def test_a_request_ends_at_the_timeout_of_its_module():
     """
     run = run_script(source, "5.4", HTTP_STUBS)
     assert (run.output, run.host.seconds, run.host.problems) == ("nil\ttimeout\n12\n", 3, [])
+
+
+def test_a_request_gives_the_errors_of_its_url_source_and_sink():
+    source = """
+        local http, url = require("socket.http"), "http://site.invalid/quota"
+        print(http.request("site.invalid/quota"))
+        print(http.request({url = url, source = function() return nil, "broken" end}))
+        print(http.request({url = url, sink = function() return nil, "full" end}))
+    """
+    run = run_script(source, "5.4", HTTP_STUBS)
+    assert (run.output, run.host.problems) == ("nil\tinvalid host 'nil'\nnil\tbroken\nnil\tfull\n", [])
 
 
 def test_a_glob_pattern_that_may_match_other_files_is_reported():

@@ -13,13 +13,14 @@ import tree_sitter_lua
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 _FUNCTIONS = re.compile(
-    rb"(?:io|os|debug|slurm|bit32|coroutine|posix|math)\.(?!log_)\w+|string\.(?:format|rep|dump)|table\.sort"
+    rb"(?:io|os|debug|slurm|bit32|coroutine|posix|cjson|lfs|math)\.(?!log_)\w+"
+    rb"|string\.(?:format|rep|dump)|table\.sort"
     rb"|format|tostring|next|pairs|print|require|dofile|load(?:file|string)?|raw[gs]et|[gs]etmetatable"
-    rb"|[gs]etfenv|collectgarbage"
+    rb"|[gs]etfenv|collectgarbage|require\W+(?:posix|cjson|lfs)[\w.]*\W+\w+"
 )
 # These are methods of strings and files.
 _METHODS = frozenset(b"format rep read write lines seek close".split())
-_LIBRARIES = frozenset(b"io os debug slurm bit32 coroutine posix math string table _G _ENV".split())
+_LIBRARIES = frozenset(b"io os debug slurm bit32 coroutine posix cjson lfs math string table _G _ENV".split())
 _REQUIRES_LIBRARY = re.compile(rb"(?:pcall\s*\(\s*)?require\W+(?:%b)\b" % b"|".join(_LIBRARIES))
 _FUNCTION_NODES = ("function_declaration", "function_definition")
 _MAX_ALIAS_DEPTH = 16

@@ -68,8 +68,7 @@ function errors.bad_argument(position, name, reason)
         if callee.namewhat == "method" then
             position = position - 1
             if position == 0 then
-                local suffix = core.version == 51 and " (" .. reason .. ")" or ""
-                errors.fail("calling '" .. name .. "' on bad self" .. suffix)
+                errors.fail("calling '" .. name .. "' on bad self (" .. reason .. ")")
             end
         end
     elseif core.version == 51 then

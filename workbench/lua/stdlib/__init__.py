@@ -1,1 +1,1 @@
-"""The Lua libraries that are simulated or replaced: io, os, print, require, luaposix and lua-cjson."""
+"""The Lua libraries that are simulated or replaced: io, os, print, require, and modules such as luaposix."""

@@ -17,7 +17,7 @@ class LibraryCallbacks:
     """The Python functions that the Lua files in this folder call by name, for one state."""
 
     def __init__(self, context: CallbackContext) -> None:
-        io = IoCalls(context)
+        io = self._io = IoCalls(context)
         self._groups: dict[str, Any] = {
             "io": io,
             "os": OsCalls(context, io),
@@ -33,6 +33,7 @@ class LibraryCallbacks:
         try:
             return getattr(self._groups[group], method)(*map(_as_c_argument, arguments))
         except OSError as error:
+            self._io.errno = error.errno
             return None, error.strerror, error.errno
         except HostLimitExceeded as limit:
             raise ScriptLimitExceeded(str(limit)) from None

@@ -14,9 +14,14 @@ local DEFAULTS = {
   convert_sparse = false, sparse_ratio = 2, sparse_safe = 10, encode_depth = 1000, decode_depth = 1000,
   precision = 14, keep_buffer = true, encode_invalid = false, decode_invalid = true,
 }
+-- Only OpenResty's version of the library, which a site may have instead, has these.
+local OPENRESTY_FIELDS = "array_mt decode_array_with_array_mt empty_array empty_array_mt "
+  .. "encode_empty_table_as_object encode_escape_forward_slash encode_skip_unsupported_value_types"
 local SWITCHES = { on = true, off = false }
 local NUMERALS = {
-  "^[-+]?0[xX]%x+%.?%x*[pP][-+]?%d+", "^[-+]?0[xX]%x+%.?%x*", "^[-+]?%d*%.?%d*[eE][-+]?%d+", "^[-+]?%d*%.?%d*",
+  -- Each pattern has the suffix that makes Lua read the numeral as a float.
+  { "^[-+]?0[xX]%x*%.?%x*[pP][-+]?%d+", "" }, { "^[-+]?0[xX]%x*%.?%x*", "p0" },
+  { "^[-+]?%d*%.?%d*[eE][-+]?%d+", "" }, { "^[-+]?%d*%.?%d*", "e0" },
 }
 local ESCAPES = { ['"'] = '"', ["\\"] = "\\", ["/"] = "/", b = "\b", f = "\f", n = "\n", r = "\r", t = "\t" }
 local PUNCTUATION = {
@@ -49,7 +54,10 @@ end
 local function list_length(value, settings)
   local highest, count = 0, 0
   for key in next, value do
-    if type(key) ~= "number" or key < 1 or key % 1 ~= 0 then
+    if type(key) ~= "number" or key < 1 or key ~= math.floor(key) then
+      return 0
+    elseif key >= 2 ^ 31 then
+      common.report("cjson.encode of a table with a key that does not fit in 32 bits")
       return 0
     end
     highest, count = math.max(highest, key), count + 1
@@ -130,12 +138,15 @@ local function read_number(text, start)
   local sign, word = string.match(string.lower(string.sub(text, start, start + 8)), "^([-+]?)(%a*)")
   word = string.match(word, "^infinity") or string.sub(word, 1, 3)
   if word == "nan" or word == "inf" or word == "infinity" then
-    return (word == "nan" and math.abs(0 / 0) or math.huge) * (sign == "-" and -1 or 1), #sign + #word
+    local payload = word == "nan" and string.match(text, "^%([%w_]*%)", start + #sign + #word) or ""
+    local magnitude = word == "nan" and math.abs(0 / 0) or math.huge
+    return sign == "-" and -magnitude or magnitude, #sign + #word + #payload
   end
-  for _, pattern in ipairs(NUMERALS) do
-    local numeral = string.match(text, pattern, start)
-    if numeral and tonumber(numeral) then
-      return tonumber(numeral) + 0.0, #numeral
+  for _, form in ipairs(NUMERALS) do
+    local numeral = string.match(text, form[1], start)
+    local number = numeral and tonumber(numeral .. form[2])
+    if number then
+      return number, #numeral
     end
   end
 end
@@ -172,6 +183,7 @@ local function decode(text, settings)
   if #text > 1 and string.find(string.sub(text, 1, 2), "\0", 1, true) then
     raise("JSON parser does not support UTF-16 or UTF-32")
   end
+  text = common.c_string(text)
   local kind, value, start, after = read_token(text, 1, settings)
   local function advance()
     local previous = value
@@ -229,6 +241,9 @@ end
 
 local function new_setter(name, settings)
   return function(...)
+    if select("#", ...) > #SETTERS[name] then
+      core.bad_argument(#SETTERS[name] + 1, name, "found too many arguments")
+    end
     local values = {}
     for position, setting in ipairs(SETTERS[name]) do
       if select(position, ...) ~= nil then
@@ -267,7 +282,7 @@ local function new_module(is_safe)
   function module.new()
     return new_module(is_safe)
   end
-  return module
+  return common.report_missing_fields(module, "cjson", OPENRESTY_FIELDS)
 end
 
 local util = {}

@@ -1,6 +1,7 @@
 """The Python half of io.lua and print.lua. Each Lua file handle is identified by a number."""
 
 import shlex
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -44,6 +45,9 @@ class IoCalls:
         self._streams: dict[int, Stream] = {number: self._standard_stream(number) for number in range(3)}
         self._numbers = count(3)
         self.umask = 0o022
+        self.errno: int | None = None  # The error number of the last library call that failed.
+        # This is called with 1 or 2 before the script, or a command that it runs, writes to that stream.
+        self.before_output: Callable[[int], None] = lambda fd: None
         self._output_call: int | None = None
         self._output_bytes = 0
         context.on_close(self.flush_all)
@@ -60,6 +64,8 @@ class IoCalls:
         """Run a command that inherits the script's stdout and stderr, and return its exit status."""
         process = self._context.process
         result = self._run(process, line, stdin, self._context.place())
+        if result.stdout:
+            self.before_output(1)
         if process.stdout and result.stdout:
             process.stdout(escape_invalid_utf8(result.stdout))
         return result.status
@@ -179,6 +185,7 @@ class IoCalls:
 
     def _print(self, stream: Literal["stdout", "stderr"], data: bytes) -> None:
         self._count_output(len(data) + _EVENT_BYTES)
+        self.before_output(1 if stream == "stdout" else 2)
         sim, process, text = self._context.sim, self._context.process, escape_invalid_utf8(data)
         sim.record(Printed(process.host, stream, text, sim.current.call))
         if sink := process.stdout if stream == "stdout" else process.stderr:

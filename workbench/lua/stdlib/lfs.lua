@@ -15,23 +15,32 @@ end
 
 for name, follows in pairs({ attributes = true, symlinkattributes = false }) do
   lfs[name] = function(...)
-    local path, request = core.check_string(1, name, ...), select(2, ...)
+    local path, request = common.c_string(core.check_string(1, name, ...)), select(2, ...)
+    if request == "target" and not follows then
+      local target, message, errno = python("posix.readlink", path)
+      return common.file_result("could not obtain link target", target, message, errno)
+    end
     local info, message, errno = python("posix.stat", path, follows)
     if not info then
       return nil, "cannot obtain information from file '" .. path .. "': " .. message, errno
     end
     info.mode = MODES[math.floor(info.mode / 4096)]
+    info.permissions = string.gsub(string.gsub(info.permissions, "[st]", "x"), "[ST]", "-")
     info.access, info.modification, info.change = info.atime, info.mtime, info.ctime
     info.atime, info.mtime, info.ctime = nil, nil, nil
     info.target = info.mode == "link" and python("posix.readlink", path) or nil
-    if type(request) == "string" then
+    if type(request) == "table" then
+      common.report(common.ACCESS_TIME)
+      for key, value in next, info do
+        request[key] = value
+      end
+      return request
+    end
+    info = common.watch_access_time(info, "access")
+    if type(request) == "string" or type(request) == "number" then
       return info[request] or core.fail("invalid attribute name '" .. request .. "'")
     end
-    local result = type(request) == "table" and request or {}
-    for key, value in next, info do
-      result[key] = value
-    end
-    return result
+    return info
   end
 end
 
@@ -40,25 +49,32 @@ function lfs.currentdir()
 end
 
 function lfs.dir(...)
-  local path = core.check_string(1, "dir", ...)
+  local path = common.c_string(core.check_string(1, "dir", ...))
   local names, message = python("posix.dir", path)
   if not names then
     core.fail("cannot open " .. path .. ": " .. message)
   end
-  local position, methods = 0, {}
-  function methods.next()
-    if not names then
+  local position, methods, directory = 0, {}, nil
+  function methods.next(...)
+    if not rawequal((...), directory) then
+      core.type_error(1, "next", "directory metatable", ...)
+    elseif not names then
       core.bad_argument(1, "next", "closed directory")
     end
     position = position + 1
-    local name = names[position]
-    names = name and names
-    return name
+    if names[position] then
+      return names[position]
+    end
+    names = nil
   end
   function methods.close()
     names = nil
   end
-  return methods.next, core.userdata({ __index = methods })
+  directory = core.userdata({ __index = methods, __close = methods.close })
+  if core.version == 54 then
+    return methods.next, directory, nil, directory -- The end of a `for` loop closes its fourth value.
+  end
+  return methods.next, directory
 end
 
 function lfs.mkdir(...)
@@ -77,12 +93,17 @@ function lfs.link(...)
   return succeeded(python("posix.symlink", target, path))
 end
 
+-- The modification time is by default the access time. That may have a fraction, and an explicit nil means 0.
 function lfs.touch(...)
-  local path, accessed = core.check_string(1, "touch", ...), common.optional_integer(2, "touch", nil, ...)
+  local path, accessed = core.check_string(1, "touch", ...), nil
+  if select("#", ...) > 1 then
+    accessed = select(2, ...) == nil and 0 or math.modf(core.check_number(2, "touch", ...))
+  end
   return succeeded(python("posix.set_mtime", path, common.optional_integer(3, "touch", accessed, ...)))
 end
 
 common.add_unsupported(lfs, "lfs", "chdir lock lock_dir setmode unlock")
+common.report_missing_fields(lfs, "lfs", "_COPYRIGHT _DESCRIPTION")
 core.globals.lfs = lfs -- The real library also sets this global variable.
 
 return { lfs = lfs }

@@ -121,7 +121,9 @@ end
 local function search_native(name)
   local root = string.match(name, "^[^.]*")
   local module = BUILT_IN_MODULES[root] and core.import("stdlib/" .. BUILT_IN_MODULES[root])[name]
-  if module then
+  if type(module) == "function" then -- This module has a loader, because requiring it has other effects.
+    return module
+  elseif module then
     return function()
       return module
     end

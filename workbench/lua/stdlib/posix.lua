@@ -2,40 +2,33 @@
 -- name.
 local core = ...
 local python = core.python
-local common = core.import("stdlib/common")
+local common, arguments = core.import("stdlib/common"), core.import("stdlib/posix_arguments")
 local file_result = common.file_result
 
 local TYPES = { [2] = "character device", [4] = "directory", [8] = "regular", [10] = "link" }
-local api = { SIGHUP = 1, SIGINT = 2, SIGKILL = 9, SIGTERM = 15, CLOCK_REALTIME = 0, CLOCK_MONOTONIC = 1 }
+-- No distribution pairs luaposix 33 with Lua 5.4, so there the functions follow luaposix 36.
+local IS_LUAPOSIX_36 = core.version == 54
+local GLOB_NOMATCH = 3
+local api = { SIGHUP = 1, SIGINT = 2, SIGKILL = 9, SIGTERM = 15 }
+local define = arguments.definer(api)
 local errors = python("posix.errors")
 
-for _, members in ipairs({ errors, core.import("stdlib/process") }) do
+for _, members in ipairs({ errors, core.import("stdlib/process"), core.import("stdlib/posix_time") }) do
   for name, value in pairs(members) do
     api[name] = value
   end
 end
 
--- luaposix 33, which distributions pair with Lua 5.3, rejects a float such as 1000.0. Later releases accept it.
-local function check_int(position, name, ...)
-  local value = select(position, ...)
-  if core.version == 53 and math.type(value) ~= "integer" or not tonumber(value) then
-    core.type_error(position, name, "int", ...)
-  end
-  return (core.check_integer(position, name, ...))
-end
-
 for _, name in ipairs({ "getpid", "getuid", "geteuid", "getgid", "getegid", "getcwd" }) do
-  api[name] = function()
+  define(name, "", function()
     return python("posix.identity")[string.sub(name, -3)]
-  end
+  end)
 end
 
-for _, name in ipairs({ "getpwnam", "getpwuid", "getgrnam", "getgrgid" }) do
-  local database = string.find(name, "pw") and "user" or "group"
-  local check = string.find(name, "id$") and check_int or core.check_string
-  api[name] = function(...)
-    return (python("posix." .. database, check(1, name, ...)))
-  end
+for name, key_type in pairs({ getpwnam = "string", getpwuid = "int", getgrnam = "string", getgrgid = "int" }) do
+  define(name, key_type, function(key)
+    return (python(string.find(name, "pw") and "posix.user" or "posix.group", key))
+  end)
 end
 
 for class, unit in pairs({ USR = 64, GRP = 8, OTH = 1 }) do
@@ -43,19 +36,14 @@ for class, unit in pairs({ USR = 64, GRP = 8, OTH = 1 }) do
   api["S_IRWX" .. string.sub(class, 1, 1)] = 7 * unit
 end
 
-local function type_of(mode)
-  return TYPES[math.floor(mode / 4096)]
-end
-
-for name, kind in pairs({ S_ISCHR = TYPES[2], S_ISDIR = TYPES[4], S_ISREG = TYPES[8], S_ISLNK = TYPES[10] }) do
-  api[name] = function(...)
-    return type_of(core.check_integer(1, name, ...)) == kind and 1 or 0
-  end
+for name, file_type in pairs({ S_ISCHR = 2, S_ISDIR = 4, S_ISREG = 8, S_ISLNK = 10 }) do
+  define(name, "# int", function(mode)
+    return math.floor(mode / 4096) % 16 == file_type and 1 or 0
+  end)
 end
 
 for name, follows in pairs({ stat = true, lstat = false }) do
-  api[name] = function(...)
-    local path = core.check_string(1, name, ...)
+  define(name, "string", function(path)
     local info, message, errno = file_result(path, python("posix.stat", path, follows))
     if not info then
       return nil, message, errno
@@ -65,109 +53,47 @@ for name, follows in pairs({ stat = true, lstat = false }) do
     for key, value in pairs(info) do
       status["st_" .. key] = value
     end
-    return status
-  end
+    return common.watch_access_time(status, "st_atime")
+  end)
 end
 
 for name, is_folder in pairs({ rmdir = true, unlink = false }) do
-  api[name] = function(...)
-    local path = core.check_string(1, name, ...)
+  define(name, "string", function(path)
     return file_result(path, python("posix.remove", path, is_folder))
-  end
+  end)
 end
 
-function api.sleep(...)
-  return python("posix.sleep", check_int(1, "sleep", ...))
-end
-
-function api.nanosleep(...)
-  local time = core.check_type(1, "nanosleep", "table", ...)
-  local seconds, nanoseconds = check_int(1, "nanosleep", time.tv_sec or 0), check_int(1, "nanosleep", time.tv_nsec or 0)
-  if seconds < 0 or nanoseconds < 0 or nanoseconds >= 1e9 then
-    return nil, "nanosleep: Invalid argument", errors.EINVAL
-  end
-  return python("posix.sleep", seconds + nanoseconds / 1e9)
-end
-
-function api.time()
-  return (python("posix.now"))
-end
-
-function api.gettimeofday()
-  local seconds, microseconds = python("posix.now")
-  return { tv_sec = seconds, tv_usec = microseconds }
-end
-
-function api.clock_gettime(...)
-  local clock = check_int(1, "clock_gettime", ...)
-  if clock ~= api.CLOCK_REALTIME and clock ~= api.CLOCK_MONOTONIC then
-    common.unsupported("a clock other than CLOCK_REALTIME and CLOCK_MONOTONIC")()
-  end
-  local seconds, microseconds = python("posix.now", clock == api.CLOCK_MONOTONIC)
-  return { tv_sec = seconds, tv_nsec = microseconds * 1000 }
-end
-
-for _, name in ipairs({ "gmtime", "localtime" }) do
-  api[name] = function(...)
-    local date = core.library("os").date(name == "gmtime" and "!*t" or "*t", check_int(1, name, ...))
-    return {
-      tm_year = date.year - 1900, tm_mon = date.month - 1, tm_mday = date.day, tm_hour = date.hour,
-      tm_min = date.min, tm_sec = date.sec, tm_wday = date.wday - 1, tm_yday = date.yday - 1, tm_isdst = 0,
-    }
-  end
-end
-
-function api.mktime(...)
-  local tm = core.check_type(1, "mktime", "table", ...)
-  return core.library("os").time({
-    year = (tm.tm_year or 0) + 1900, month = (tm.tm_mon or 0) + 1, day = tm.tm_mday or 0,
-    hour = tm.tm_hour or 0, min = tm.tm_min, sec = tm.tm_sec, isdst = (tm.tm_isdst or 0) > 0,
-  })
-end
-
-function api.strftime(...)
-  local template = core.check_string(1, "strftime", ...)
-  return (python("posix.strftime", template, api.mktime(core.check_type(2, "strftime", "table", ...))))
-end
-
-function api.uname()
+define("uname", "", function()
   local host = python("posix.identity").host
   return { sysname = "Linux", nodename = host, release = "6.1.0", version = "#1 SMP", machine = "x86_64" }
-end
+end)
 
-function api.getenv(...)
-  local name = common.optional_string(1, "getenv", nil, ...)
-  return (python(name and "os.getenv" or "posix.environment", (table.unpack or unpack)({ name })))
-end
+define("getenv", "# ?string", function(name)
+  if name then
+    return (python("os.getenv", name))
+  end
+  return python("posix.environment")
+end)
 
-function api.setenv(...)
-  local name, value = core.check_string(1, "setenv", ...), common.optional_string(2, "setenv", nil, ...)
-  if value and select(3, ...) == false and api.getenv(name) then
+define("setenv", "string ?string ?any", function(name, value, overwrites)
+  if value and overwrites == false and api.getenv(name) then
     return 0
   end
   return python("posix.setenv", name, value)
-end
+end)
 
-function api.getgroups()
+define("getgroups", "", function()
   return python("posix.groups")
-end
+end)
 
-function api.errno(...)
-  local number = common.optional_integer(1, "errno", common.errno, ...)
-  return python("posix.error_text", number), number
-end
+define("errno", "?int", function(number)
+  return python("posix.describe_error", number)
+end)
 
 -- Like the `logger` tool, these succeed, and the message is discarded.
-function api.openlog(...)
-  core.check_string(1, "openlog", ...)
+for name, signature in pairs({ openlog = "string ?int ?int", syslog = "int string", closelog = "" }) do
+  define(name, signature, function() end)
 end
-
-function api.syslog(...)
-  check_int(1, "syslog", ...)
-  core.check_string(2, "syslog", ...)
-end
-
-function api.closelog() end
 
 local LOG_LEVELS = "LOG_EMERG LOG_ALERT LOG_CRIT LOG_ERR LOG_WARNING LOG_NOTICE LOG_INFO LOG_DEBUG"
 local level = 0
@@ -176,98 +102,88 @@ for name in string.gmatch(LOG_LEVELS, "%S+") do
 end
 api.LOG_PID, api.LOG_USER, api.LOG_DAEMON = 1, 8, 24
 
-function api.basename(...)
-  local path = core.check_string(1, "basename", ...)
+define("basename", "string", function(path)
   return string.match(path, "([^/]+)/*$") or path == "" and "." or "/"
-end
+end)
 
-function api.dirname(...)
-  local path = core.check_string(1, "dirname", ...)
-  return string.match(path, "^(.*[^/])/+[^/]+/*$") or string.match(path, "^/") or "."
-end
+define("dirname", "string", function(path)
+  local root = string.match(path, "^/*") -- POSIX allows a path to start with exactly two slashes.
+  return string.match(path, "^(.*[^/])/+[^/]+/*$") or root == "//" and root or root ~= "" and "/" or "."
+end)
 
-function api.readlink(...)
-  local path = core.check_string(1, "readlink", ...)
+define("readlink", "string", function(path)
   local target, message, errno = python("posix.readlink", path)
   return file_result(path, target, errno == errors.EINVAL and "not a symbolic link" or message, errno)
-end
+end)
 
-function api.realpath(...)
-  return file_result("realpath", python("posix.realpath", core.check_string(1, "realpath", ...)))
-end
+define("realpath", "# string", function(path)
+  return file_result("realpath", python("posix.realpath", path))
+end)
 
-function api.link(...)
-  local target, path = core.check_string(1, "link", ...), core.check_string(2, "link", ...)
-  if not select(3, ...) then
+define("link", "string string ?boolean", function(target, path, is_symbolic)
+  if not is_symbolic then
     common.unsupported("a hard link with posix.link")()
   end
   return python("posix.symlink", target, path)
-end
+end)
 
-function api.glob(...)
-  local pattern = common.optional_string(1, "glob", "*", ...)
-  if select(2, ...) and select(2, ...) ~= 0 then
+define("glob", IS_LUAPOSIX_36 and "?string int" or "?string", function(pattern, flags)
+  if flags and flags ~= 0 then
     common.unsupported("the flags of posix.glob")()
   end
-  return file_result(pattern, python("posix.glob", pattern))
-end
-
-function api.access(...)
-  local path, wanted = core.check_string(1, "access", ...), common.optional_string(2, "access", "f", ...)
-  return file_result(path, python("posix.access", path, wanted))
-end
-
-function api.chmod(...)
-  local path = core.check_string(1, "chmod", ...)
-  return file_result(path, python("posix.chmod", path, core.check_integer(2, "chmod", ...)))
-end
-
-function api.chown(...)
-  local path, ids = core.check_string(1, "chown", ...), {}
-  for position = 2, 3 do
-    local id = select(position, ...)
-    ids[position] = type(id) == "string" and id or common.optional_integer(position, "chown", -1, ...)
+  local paths, message, errno = python("posix.glob", pattern or "*")
+  if IS_LUAPOSIX_36 and not paths then
+    return nil, GLOB_NOMATCH
   end
-  return file_result(path, python("posix.chown", path, ids[2], ids[3]))
-end
+  return file_result(pattern or "*", paths, message, errno)
+end)
 
-function api.dir(...)
-  local path = common.optional_string(1, "dir", ".", ...)
-  local names, message = python("posix.dir", path)
-  if not names then
-    core.bad_argument(1, "dir", path .. ": " .. message)
+define("access", "string # ?string", function(path, letters)
+  local invalid = string.match(letters or "", "[^rwxf ]")
+  if invalid then
+    core.bad_argument(2, "access", "invalid mode option '" .. invalid .. "'")
   end
-  return names
+  return file_result(path, python("posix.access", path, letters or ""))
+end)
+
+define("chmod", "string # int", function(path, mode)
+  return file_result(path, python("posix.chmod", path, mode))
+end)
+
+define("chown", "string ?owner ?owner", function(path, user, group)
+  return file_result(path, python("posix.chown", path, user or -1, group or -1))
+end)
+
+local function list_folder(name, path)
+  local names, message = python("posix.dir", path or ".")
+  return names or core.bad_argument(1, name, (path or ".") .. ": " .. message)
 end
 
-function api.mkdir(...)
-  local path = core.check_string(1, "mkdir", ...)
-  return file_result(path, python("posix.mkdir", path, common.optional_integer(2, "mkdir", 511, ...)))
-end
+define("dir", "?string", function(path)
+  local names = list_folder("dir", path)
+  if IS_LUAPOSIX_36 then
+    return names
+  end
+  return names, #names
+end)
 
-function api.umask(...)
-  return python("posix.umask", core.check_integer(1, "umask", ...))
-end
-
-function api.files(...)
-  local names, position = api.dir(...), 0
+define("files", "?string", function(path)
+  local names, position = list_folder("files", path), 0
   return function()
     position = position + 1
     return names[position]
   end
-end
+end)
 
-local legacy = core.import("stdlib/posix_legacy")(api, TYPES, check_int)
+define("mkdir", "string # ?int", function(path, mode)
+  return file_result(path, python("posix.mkdir", path, mode or 511))
+end)
 
-local function new_module(name, members)
-  return setmetatable(members, {
-    __index = function(_, key)
-      if not core.muted then
-        python("posix.unsupported", name .. "." .. core.tostring(key))
-      end
-    end,
-  })
-end
+define("umask", "# int", function(mask)
+  return python("posix.umask", mask)
+end)
+
+local legacy = core.import("stdlib/posix_legacy")(api, TYPES)
 
 -- Every function of luaposix 33.4, and the simulated constants. A function that `api` lacks gives a finding.
 local SUBMODULES = {
@@ -309,7 +225,8 @@ local SUBMODULES = {
 }
 local ONLY_AT_TOP_LEVEL = "creat euidaccess execx fadvise hostid openpty popen_pipeline timeradd timercmp timersub"
 
-local modules, top_level = {}, { sys = new_module("posix.sys", {}) }
+-- `namespace` has the submodules by their path, such as `namespace.sys.stat`.
+local modules, top_level, namespace = {}, {}, { sys = {} }
 common.add_unsupported(api, "posix", ONLY_AT_TOP_LEVEL)
 for submodule, names in next, SUBMODULES do
   local module = submodule == "errno" and errors or {}
@@ -317,8 +234,8 @@ for submodule, names in next, SUBMODULES do
   for name in string.gmatch(names, "%S+") do
     module[name] = api[name]
   end
-  modules["posix." .. submodule] = new_module("posix." .. submodule, module)
-  local parent = string.find(submodule, "^sys%.") and top_level.sys or top_level
+  modules["posix." .. submodule] = common.report_missing_fields(module, "posix." .. submodule)
+  local parent = string.find(submodule, "^sys%.") and namespace.sys or namespace
   parent[string.match(submodule, "[^.]*$")] = module
 end
 for _, members in ipairs({ api, legacy }) do
@@ -326,7 +243,28 @@ for _, members in ipairs({ api, legacy }) do
     top_level[name] = value
   end
 end
-top_level.version = string.format("posix for %s / luaposix 33.4.0", _VERSION)
-modules.posix = new_module("posix", top_level)
+top_level.version = "posix for " .. _VERSION .. " / luaposix " .. (IS_LUAPOSIX_36 and "36.3" or "33.4.0")
+modules.posix = common.report_missing_fields(top_level, "posix")
+
+if IS_LUAPOSIX_36 then
+  -- The submodules are fields of `posix`. One that has the name of a function, such as `errno`, can be called.
+  for name, module in next, namespace do
+    local same_name = rawget(top_level, name)
+    if same_name then
+      getmetatable(module).__call = function(_, ...)
+        return same_name(...)
+      end
+    end
+    top_level[name] = module
+  end
+else
+  local report_missing = getmetatable(top_level).__index
+  getmetatable(top_level).__index = function(_, key)
+    report_missing(nil, namespace[key] and key .. " without its own require, which luaposix 33 does not allow" or key)
+  end
+end
+if core.version == 51 then
+  core.globals.posix = core.globals.posix or namespace -- This global variable has none of the functions.
+end
 
 return modules

@@ -1,12 +1,13 @@
 """The Python half of posix.lua and lfs.lua: files, users and time."""
 
+import re
 from stat import filemode
 from zlib import crc32
 
 from workbench.host.background import script_sleep
 from workbench.host.errors import failure
 from workbench.host.fs.disk import TYPE_BITS, Inode, path_of
-from workbench.host.fs.modes import changed_mode, is_valid_mode
+from workbench.host.fs.modes import changed_mode
 from workbench.host.fs.permissions import EXECUTE, READ, WRITE
 from workbench.host.shell.expansion import UNSUPPORTED_GLOB, expand_glob
 from workbench.host.shell.syntax import WordPart
@@ -28,6 +29,15 @@ _ERROR_NAMES = (
 _MAX_SLEEP_S = 2**32
 _UPTIME_AT_START_S = 3600
 _BLOCK_BYTES = 4096
+# luaposix leaves the time zone of its `struct tm` undefined, so %z and %Z are not among these.
+_STRFTIME_FORMAT = re.compile(rb"(?:[^%]|%[a-yA-DF-NP-Y%]|%-[deHIjklmMSy])*")
+_STRFTIME_BUFFER_BYTES = 256
+
+
+def report_unsupported(context: CallbackContext, feature: str) -> None:
+    message = f"The workbench's built-in modules do not simulate {feature}."
+    fix = "Add a stub for this module or the module that uses it under `stubs.modules` in the scenario."
+    report_not_modelled(context.sim, message, fix, context.place(), feature)
 
 
 class PosixCalls:
@@ -36,7 +46,7 @@ class PosixCalls:
     CALLS = frozenset(
         {"unsupported", "errors", "sleep", "now", "identity", "user", "group", "setenv"}
         | {"stat", "dir", "mkdir", "remove", "umask", "access", "chmod", "chown"}
-        | {"error_text", "strftime", "environment", "groups", "allow_permissions"}
+        | {"describe_error", "strftime", "environment", "groups", "allow_permissions"}
         | {"readlink", "realpath", "symlink", "glob", "set_mtime"}
     )
 
@@ -44,20 +54,23 @@ class PosixCalls:
         self._context, self._io = context, io
 
     def unsupported(self, feature: bytes) -> None:
-        subject = escape_invalid_utf8(feature)
-        message = f"The workbench's built-in modules do not simulate {subject}."
-        fix = "Add a stub for this module or the module that uses it under `stubs.modules` in the scenario."
-        report_not_modelled(self._context.sim, message, fix, self._context.place(), subject)
+        report_unsupported(self._context, escape_invalid_utf8(feature))
 
-    def error_text(self, number: int) -> str:
-        return error_text(int(number))
+    def describe_error(self, number: int | None) -> tuple[str, int]:
+        """Return the text and number of an error, which by default is that of the last failed call."""
+        number = self._io.errno if number is None else int(number)
+        if number is None:
+            self.unsupported(b"the value of errno before any call has failed")
+        return error_text(number) if number else "Success", number or 0
 
     def strftime(self, template: bytes, timestamp: int) -> bytes:
         try:
-            return encode(strftime(c_string(template), int(timestamp)))
-        except ValueError:
+            text = encode(strftime(c_string(template), int(timestamp)))
+        except (ValueError, OverflowError, OSError):
+            text = None
+        if text is None or len(text) >= _STRFTIME_BUFFER_BYTES or not _STRFTIME_FORMAT.fullmatch(template):
             self.unsupported(b"the format " + template + b" of posix.strftime")
-            return template
+        return template if text is None else text
 
     def environment(self) -> dict[str, str]:
         return self._context.machines.environment(self._context.process)
@@ -93,7 +106,7 @@ class PosixCalls:
         user = self._context.machines.find_user(c_string(key) if isinstance(key, bytes) else key)
         if user is None or (isinstance(key, bytes) and user.name != c_string(key)):
             return None
-        texts = {"pw_name": user.name, "pw_passwd": "x", "pw_gecos": user.name, "pw_shell": LOGIN_SHELL}
+        texts = {"pw_name": user.name, "pw_passwd": "x", "pw_shell": LOGIN_SHELL}
         return {**texts, "pw_uid": user.uid, "pw_gid": user.gid, "pw_dir": home_of(user)}
 
     def group(self, key: bytes | int) -> dict[str, object] | None:
@@ -104,10 +117,12 @@ class PosixCalls:
         return {"gr_name": name, "gr_gid": users.gids[name], "gr_mem": users.members(name)}
 
     def setenv(self, name: bytes, value: bytes | None) -> int:
-        if not name or b"=" in name:
-            raise failure("EINVAL")
         if value is None:
             self._context.process.env.pop(c_string(name), None)
+            if c_string(name) in self.environment():
+                self.unsupported(b"the removal of the default environment variable " + name)
+        elif not name or b"=" in name:
+            raise failure("EINVAL")
         else:
             self._context.process.env[c_string(name)] = c_string(value)
         return 0
@@ -174,13 +189,11 @@ class PosixCalls:
         self._io.file_system().silent().require(c_string(path), bits, "access")
         return 0
 
-    def chmod(self, name: bytes, mode: int | bytes) -> int | None:
-        """Set a mode that is a number, or a text as for the chmod tool. Return nil for invalid text."""
+    def chmod(self, name: bytes, mode: int | bytes) -> int:
+        """Set a mode that is a number, or a text as for the chmod tool. A text clears the special bits."""
         files, path = self._io.file_system(), c_string(name)
         if isinstance(mode, bytes):
-            if not is_valid_mode(c_string(mode)):
-                return None
-            mode = changed_mode(c_string(mode), files.stat(path), umask=0)
+            mode = changed_mode(c_string(mode), files.stat(path), umask=0) & 0o777
         files.set_mode(path, int(mode) & 0o7777)
         return 0
 
@@ -198,11 +211,9 @@ class PosixCalls:
         self._io.file_system().set_owner(c_string(path), owner, group_name)
         return 0
 
-    def allow_permissions(self, text: bytes | None) -> str | None:
-        """Change the permissions that the umask allows, and return them. Return nil for invalid text."""
+    def allow_permissions(self, text: bytes | None) -> str:
+        """Change the permissions that the umask allows, and return them."""
         if text is not None:
-            if not is_valid_mode(c_string(text)):
-                return None
             allowed = Inode("file", ~self._io.umask & 0o777)
             self._io.umask = ~changed_mode(c_string(text), allowed, umask=0) & 0o777
         return filemode(~self._io.umask & 0o777)[1:]

@@ -5,10 +5,11 @@
 -- it calls exec or exits.
 local core = ...
 local python = core.python
-local common = core.import("stdlib/common")
+local common, arguments = core.import("stdlib/common"), core.import("stdlib/posix_arguments")
 local unpack = table.unpack or unpack
 local UNFINISHED_CHILD = "a forked child that does not call exec or _exit within the block that calls fork"
 local process = { STDIN_FILENO = 0, STDOUT_FILENO = 1, STDERR_FILENO = 2, WNOHANG = 1 }
+local define, define_in_lua = arguments.definer(process), arguments.definer(process, arguments.checked_in_lua)
 local EXITED = {}
 local child -- While a child's code runs, this is { awaits_fork, exited }.
 
@@ -80,89 +81,87 @@ function process.fork()
   local caller = debug.getinfo(2, "Slf")
   local body = caller and caller.currentline > 0 and compile_rest(caller, copy_variables(2, caller.func))
   if not body then
-    python("posix.unsupported", "a call of fork that is not on its own line")
+    common.report("a call of fork that is not on its own line")
     return nil, "fork: Resource temporarily unavailable", 11
   end
   local pid, exited = run_child(body, true)
   if not exited then
-    python("posix.unsupported", UNFINISHED_CHILD)
+    common.report(UNFINISHED_CHILD)
   end
   return pid
 end
 
-function process.exec(...)
-  local path, words = core.check_string(1, "exec", ...), select(2, ...)
-  if type(words) ~= "table" then
-    words = { select(2, ...) }
-  end
-  for index = 1, #words do
-    core.check_string(2, "exec", path, words[index])
-  end
-  if not child then
-    python("posix.unsupported", "an exec that would replace the daemon itself")
-    return nil, path .. ": Operation not permitted", 1
-  end
-  local texts = {}
-  for index = 1, #words do
-    texts[index] = words[index] .. ""
-  end
-  end_child("process.exec", path, unpack(texts))
+for _, name in ipairs({ "exec", "execp" }) do
+  define(name, "string # table", function(path, words)
+    local texts = {}
+    for index = 1, #words do
+      if type(words[index]) ~= "string" and type(words[index]) ~= "number" then
+        common.unsupported("posix." .. name .. " with a " .. type(words[index]) .. " value in its list")()
+      end
+      texts[index] = words[index] .. ""
+    end
+    if not child then
+      common.report("an exec that would replace the daemon itself")
+      return nil, path .. ": Operation not permitted", 1
+    elseif name == "exec" and not string.find(path, "/") then
+      common.report("posix.exec of a name without a folder, which the real function does not look up in PATH")
+    end
+    end_child("process.exec", path, unpack(texts))
+  end)
 end
 
-process.execp = process.exec
-
-function process._exit(...)
-  local status = core.check_integer(1, "_exit", ...)
+define("_exit", "int", function(status)
   if child then
     exit_child(status)
   end
   python("os.exit", status)
+end)
+
+for name, signature in pairs({ pipe = "", dup2 = "int int", close = "int", read = "int int" }) do
+  define(name, signature, function(...)
+    return python("process." .. name, ...)
+  end)
 end
 
-function process.pipe()
-  return python("process.pipe")
-end
+define("write", core.version == 54 and "int data ?any ?any" or "int data", function(fd, data, count, offset)
+  if count ~= nil or offset ~= nil then
+    common.unsupported("posix.write with a count or an offset")()
+  elseif data == "" and core.version == 54 then
+    return 0
+  end
+  return python("process.write", fd, data)
+end)
 
-function process.dup2(...)
-  return python("process.dup2", core.check_integer(1, "dup2", ...), core.check_integer(2, "dup2", ...))
-end
+define("wait", "?int ?int", function(pid, options)
+  if options and (options < 0 or options > 3) then
+    common.report("options of posix.wait other than WNOHANG and WUNTRACED")
+  end
+  return python("process.wait", pid or -1, (options or 0) % 2 == 0)
+end)
 
-function process.close(...)
-  return python("process.close", core.check_integer(1, "close", ...))
-end
+define("kill", "int ?int", function(pid, signal)
+  return python("process.kill", pid, signal or 15)
+end)
 
-function process.read(...)
-  return python("process.read", core.check_integer(1, "read", ...), core.check_integer(2, "read", ...))
-end
+define("rpoll", "int int", function(fd, timeout)
+  return python("process.poll", timeout, fd, "IN") == "" and 0 or 1
+end)
 
-function process.write(...)
-  return python("process.write", core.check_integer(1, "write", ...), core.check_string(2, "write", ...))
-end
-
-function process.wait(...)
-  local pid = common.optional_integer(1, "wait", -1, ...)
-  local options = common.optional_integer(2, "wait", 0, ...)
-  return python("process.wait", pid, options % 2 == 0)
-end
-
-function process.kill(...)
-  local pid = core.check_integer(1, "kill", ...)
-  return python("process.kill", pid, common.optional_integer(2, "kill", 15, ...))
-end
-
-function process.rpoll(...)
-  local fd, timeout = core.check_integer(1, "rpoll", ...), core.check_integer(2, "rpoll", ...)
-  return python("process.poll", timeout, fd) == "" and 0 or 1
-end
-
-function process.poll(...)
-  local watched, fds, ready = core.check_type(1, "poll", "table", ...), {}, 0
+define("poll", "descriptors ?int", function(watched, timeout)
+  local fds, requests, ready = {}, {}, 0
   for fd in pairs(watched) do
-    fds[#fds + 1] = core.check_integer(1, "poll", fd)
+    fds[#fds + 1] = fd
   end
   table.sort(fds)
-  local timeout = common.optional_integer(2, "poll", -1, ...)
-  for index, events in ipairs({ python("process.poll", timeout, unpack(fds)) }) do
+  for index, fd in ipairs(fds) do
+    local events = watched[fd].events
+    requests[2 * index - 1], requests[2 * index] = fd, (events.IN and "IN " or "") .. (events.OUT and "OUT" or "")
+  end
+  local results = { python("process.poll", timeout or -1, unpack(requests)) }
+  if table.concat(results) == "" then
+    return 0 -- As in luaposix, each `revents` keeps its earlier value.
+  end
+  for index, events in ipairs(results) do
     local revents = {}
     for _, name in ipairs({ "IN", "PRI", "OUT", "ERR", "HUP", "NVAL" }) do
       revents[name] = string.find(events, name) ~= nil
@@ -171,51 +170,65 @@ function process.poll(...)
     ready = ready + (events == "" and 0 or 1)
   end
   return ready
+end)
+
+local function is_command(task)
+  for index = 1, math.max(#task, 1) do
+    if type(task[index]) ~= "string" and not (core.version == 54 and type(task[index]) == "number") then
+      return false
+    end
+  end
+  return true
 end
 
--- Starts a task in a child process. A task is a list of arguments or a function.
-local function start(task, prepare)
-  return (run_child(function()
+-- Starts a task in a child process. A task is a list of words, or a function that receives the other arguments.
+local function start(task, prepare, ...)
+  if type(task) == "table" and not is_command(task) then
+    common.unsupported("a command for posix.spawn or posix.popen that is not a list of strings")()
+  end
+  local values = core.pack(...)
+  local pid, exited = run_child(function()
     prepare()
     if type(task) == "function" then
-      exit_child(tonumber((task())) or 0)
+      process._exit(task(unpack(values, 1, values.n)) or 0)
     end
-    process.exec(unpack(task))
-  end))
-end
-
-local function check_task(name, ...)
-  if type((...)) ~= "table" and type((...)) ~= "function" then
-    core.type_error(1, name, "table or function", ...)
+    process.execp(task[1], { unpack(task, 2) })
+  end)
+  if not exited then
+    common.report("a Lua error in a child process, after which the real child continues to run the script")
   end
-  return (...)
+  return pid
 end
 
-function process.spawn(...)
-  local _, how, status = process.wait(start(check_task("spawn", ...), function() end))
+define_in_lua("spawn", "table|function ...", function(task, ...)
+  local _, how, status = process.wait(start(task, function() end, ...))
   return status, how
-end
+end)
 
-function process.popen(...)
-  local task = check_task("popen", ...)
-  local writes = common.option(2, "popen", nil, { r = true, w = true }, ...) == "w"
+define_in_lua("popen", "table|function string ?function", function(task, mode, make_pipe)
+  if make_pipe then
+    common.unsupported("posix.popen with its own function for opening the pipe")()
+  elseif mode ~= "r" and mode ~= "w" then
+    core.fail("invalid mode")
+  end
   local parent_fd, child_fd = process.pipe()
-  if writes then
-    parent_fd, child_fd = child_fd, parent_fd
+  local stream = process.STDOUT_FILENO
+  if mode == "w" then
+    parent_fd, child_fd, stream = child_fd, parent_fd, process.STDIN_FILENO
   end
   local pid = start(task, function()
-    process.dup2(child_fd, writes and 0 or 1)
+    process.dup2(child_fd, stream)
     process.close(parent_fd)
     process.close(child_fd)
-  end)
+  end, child_fd, 1 - stream, stream)
   process.close(child_fd)
   return { pids = { pid }, fd = parent_fd }
-end
+end)
 
-function process.pclose(...)
-  local opened = core.check_type(1, "pclose", "table", ...)
+define_in_lua("pclose", "table ...", function(opened)
   process.close(opened.fd)
-  return select(2, process.wait(opened.pids[1]))
-end
+  local _, how, status = process.wait(opened.pids[1])
+  return how, status
+end)
 
 return process

@@ -4,8 +4,10 @@ import shlex
 from collections.abc import Callable
 from functools import partial
 from itertools import count
+from typing import Any
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from workbench.host.background import BackgroundProcess
 from workbench.host.errors import failure
@@ -13,11 +15,14 @@ from workbench.host.process import KILLED_STATUS
 from workbench.host.shell.context import OutputBuffer
 from workbench.lua.stdlib.context import CallbackContext
 from workbench.lua.stdlib.io_calls import IoCalls, c_string
+from workbench.lua.stdlib.posix_calls import report_unsupported
 from workbench.sim import MILLISECOND, NEVER, Condition
 from workbench.util.text import escape_invalid_utf8
 
 _FIRST_PID = 30000
 _MAX_DESCRIPTORS = 1024
+_MAX_SIGNAL = 64
+_SIGNALS_THAT_DO_NOT_KILL = (*range(17, 24), 28)  # These are SIGCHLD to SIGURG, and SIGWINCH.
 
 
 class PipeEnd(Struct, frozen=True):
@@ -51,6 +56,14 @@ class ProcessCalls:
         # This is a stack whose last process is running Lua code. A forked child runs before its parent
         # continues.
         self._running = [self._parent]
+        # For each running child: the environment and umask that its parent continues with.
+        self._parent_settings: list[tuple[dict[str, str], int]] = []
+        io.before_output = self._report_redirected_output
+
+    def _report_redirected_output(self, fd: int) -> None:
+        if self._descriptors.get(fd) != fd:
+            feature = "the effect of posix.dup2 or posix.close on print, io.write and os.execute"
+            report_unsupported(self._context, feature)
 
     @property
     def _descriptors(self) -> Descriptors:
@@ -68,22 +81,36 @@ class ProcessCalls:
         self._descriptors[fd] = end
         return fd
 
-    def _is_at_eof(self, pipe: OutputBuffer) -> bool:
+    def _is_open(self, end: PipeEnd) -> bool:
         processes = (self._parent, *self._children.values())
-        return all(PipeEnd(pipe, writes=True) not in process.descriptors.values() for process in processes)
+        return any(end in process.descriptors.values() for process in processes)
 
-    def _readiness(self, fd: int) -> str:
+    def _is_at_eof(self, pipe: OutputBuffer) -> bool:
+        return not self._is_open(PipeEnd(pipe, writes=True))
+
+    def _readiness(self, fd: int, wanted: bytes) -> str:
+        """Return the events of a descriptor. IN and OUT are included only if they are wanted."""
         end = self._descriptors.get(fd)
+        if end is None:
+            return "NVAL" if fd >= 0 else ""
+        can_read, can_write = "IN" * (b"IN" in wanted), "OUT" * (b"OUT" in wanted)
         if not isinstance(end, PipeEnd):
-            return "NVAL" if end is None else "OUT" if end else "IN"
-        return "OUT" if end.writes else "IN" * bool(end.pipe.data) + " HUP" * self._is_at_eof(end.pipe)
+            return can_write if end else can_read
+        if end.writes:
+            return can_write + " ERR" * (not self._is_open(PipeEnd(end.pipe, writes=False)))
+        return can_read * bool(end.pipe.data) + " HUP" * self._is_at_eof(end.pipe)
 
     def pipe(self) -> tuple[int, int]:
         pipe = OutputBuffer(self._context.machines.limits.output_mb)
         return self._add(PipeEnd(pipe, writes=False)), self._add(PipeEnd(pipe, writes=True))
 
     def dup2(self, fd: int, new_fd: int) -> int:
-        self._descriptors[new_fd] = self._lookup(fd)
+        end = self._lookup(fd)
+        if new_fd < 0:
+            raise failure("EBADF")
+        if new_fd >= _MAX_DESCRIPTORS:
+            report_unsupported(self._context, f"a file descriptor above {_MAX_DESCRIPTORS - 1}")
+        self._descriptors[new_fd] = end
         return new_fd
 
     def close(self, fd: int) -> int:
@@ -93,18 +120,23 @@ class ProcessCalls:
         return 0
 
     def read(self, fd: int, size: int) -> bytes:
+        if size < 0:
+            report_unsupported(self._context, "posix.read with a negative size")
         end = self._lookup(fd)
         if not isinstance(end, PipeEnd):
             return b""
         if end.writes:
             raise failure("EBADF")
-        self._wait(lambda: end.pipe.data or self._is_at_eof(end.pipe))
+        self._wait(lambda: size <= 0 or end.pipe.data or self._is_at_eof(end.pipe))
         data = bytes(end.pipe.data[:size])
         del end.pipe.data[:size]
         return data
 
     def write(self, fd: int, data: bytes) -> int:
-        self._send(self._lookup(fd), data)
+        end = self._lookup(fd)
+        if isinstance(end, PipeEnd) and end.writes and not self._is_open(PipeEnd(end.pipe, writes=False)):
+            report_unsupported(self._context, "SIGPIPE, which a write to a pipe without a reader causes")
+        self._send(end, data)
         return len(data)
 
     def _send(self, end: PipeEnd | int, data: bytes) -> None:
@@ -116,12 +148,17 @@ class ProcessCalls:
         else:
             raise failure("EBADF")
 
-    def poll(self, timeout_ms: int, *fds: int) -> tuple[str, ...]:
-        """Wait until a descriptor is ready or the timeout expires, and return the events of each one."""
-        self._wait(
-            lambda: any(map(self._readiness, fds)), NEVER if timeout_ms < 0 else timeout_ms * MILLISECOND
-        )
-        return tuple(map(self._readiness, fds))
+    def poll(self, timeout_ms: int, *requests: Any) -> tuple[str, ...]:
+        """Wait until a descriptor is ready or the timeout expires, and return the events of each one.
+
+        `requests` alternates between a descriptor and the events that are wanted from it.
+        """
+
+        def events() -> tuple[str, ...]:
+            return tuple(map(self._readiness, requests[::2], requests[1::2]))
+
+        self._wait(lambda: any(events()), NEVER if timeout_ms < 0 else timeout_ms * MILLISECOND)
+        return events()
 
     def _wait(self, condition: Callable[[], object], timeout_us: int = NEVER) -> None:
         if timeout_us != NEVER:
@@ -145,12 +182,21 @@ class ProcessCalls:
         pid = _FIRST_PID + self._context.sim.next_id("child")
         self._children[pid] = _Process(dict(self._descriptors))
         self._running.append(self._children[pid])
+        self._parent_settings.append((dict(self._context.process.env), self._io.umask))
         return pid
 
+    def _return_to_parent(self) -> _Process:
+        """Undo the running child's changes to the environment and the umask, and return that child."""
+        env, self._io.umask = self._parent_settings.pop()
+        self._context.process.env.clear()
+        self._context.process.env.update(env)
+        return self._running.pop()
+
     def exec(self, *words: bytes) -> None:
-        line = shlex.join(map(c_string, words))
-        child, context = self._running.pop(), self._context
-        run = partial(context.shell.run, context.process, line, place=context.place())
+        context, line = self._context, shlex.join(map(c_string, words))
+        process = replace(context.process, env=dict(context.process.env))
+        run = partial(context.shell.run, process, line, place=context.place(), umask=self._io.umask)
+        child, sinks = self._return_to_parent(), (process.stdout, process.stderr)
 
         def body() -> None:
             status, source = KILLED_STATUS, child.descriptors.get(0)
@@ -162,6 +208,8 @@ class ProcessCalls:
                     target = child.descriptors.get(fd)
                     if data and isinstance(target, PipeEnd) and target.writes:
                         self._send(target, data)
+                    elif data and target in (1, 2) and (sink := sinks[target == 2]):
+                        sink(escape_invalid_utf8(data))
                 status = result.status
             finally:
                 self._finish_child(child, "exited", status)
@@ -169,7 +217,7 @@ class ProcessCalls:
         child.task = BackgroundProcess(context.sim, escape_invalid_utf8(line)[:60], body)
 
     def exit(self, status: int) -> None:
-        self._finish_child(self._running.pop(), "exited", status % 256)
+        self._finish_child(self._return_to_parent(), "exited", status % 256)
 
     def _finish_child(self, child: _Process, how: str, status: int) -> None:
         child.wait_status = child.wait_status or (how, status)
@@ -187,11 +235,15 @@ class ProcessCalls:
             if child.wait_status:
                 del self._children[number]
                 return number, *child.wait_status
-        return 0, "running"
+        # luaposix 33.4 describes a child that is still running as if it had exited.
+        return (0, "running") if self._context.version == "5.4" else (0, "exited", 0)
 
     def kill(self, pid: int, signal: int) -> int:
         """Signal a child. For any other process, run the `kill` command, so that a stub can handle it."""
         child = self._children.get(pid)
+        if not 0 <= signal <= _MAX_SIGNAL or (child and signal in _SIGNALS_THAT_DO_NOT_KILL):
+            report_unsupported(self._context, f"posix.kill with signal {signal}")
+            return 0
         if child is None and self._io.run(f"kill -{signal} {pid}"):
             raise failure("ESRCH")
         if child and child.task and signal:

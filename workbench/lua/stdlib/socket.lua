@@ -1,5 +1,5 @@
 -- Built-in replacements for LuaSocket's clock, its HTTP client and the basic parts of ltn12. Returns a table
--- of modules by name. No connection is ever opened: the scenario's command stubs answer each request.
+-- of modules, or of their loaders, by name.
 local core = ...
 local python = core.python
 local common = core.import("stdlib/common")
@@ -17,6 +17,9 @@ end
 
 function ltn12.source.string(text)
   local position = 1
+  if text and type(text) ~= "string" and type(text) ~= "number" then
+    common.unsupported("ltn12.source.string with a " .. type(text) .. " value")()
+  end
   return function()
     local chunk = string.sub(text or "", position, position + ltn12.BLOCKSIZE - 1)
     position = position + #chunk
@@ -42,100 +45,46 @@ function ltn12.sink.null()
   end
 end
 
--- Returns the body, code, headers and status line of a stub's output, which is like that of `curl -i`.
-local function parse_response(text)
-  local head, body = string.match(text .. "\n\n", "^(HTTP/[%d.]+ %d%d%d.-)\r?\n\r?\n(.*)$")
-  if not head then
-    return text, 200, {}, "HTTP/1.1 200 OK"
-  end
-  local headers = {}
-  for name, value in string.gmatch(head, "\n([^:\r\n]+):%s*([^\r\n]*)") do
-    name = string.lower(name)
-    headers[name] = headers[name] and headers[name] .. ", " .. value or value
-  end
-  return string.sub(body, 1, -3), tonumber(string.match(head, " (%d+)")), headers, string.match(head, "^[^\r\n]*")
-end
-
-local REDIRECTS = { [301] = true, [302] = true, [303] = true, [307] = true }
-local MAX_REDIRECTS = 5
-
--- `client` is the module that the script called, which has the timeout.
-local function send(client, method, url, body, redirects_left)
-  if type(url) ~= "string" or not string.find(url, "//[^/]") then
-    return nil, "invalid host '" .. (string.find(tostring(url), "//") and "" or "nil") .. "'"
-  end
-  local response, reason = python("io.http_request", method, url, body or "", tonumber(client.TIMEOUT) or -1)
-  if not response then
-    return nil, reason
-  end
-  local text, code, headers, status = parse_response(response)
-  local location = headers.location
-  if REDIRECTS[code] and location and redirects_left > 0 and (method == "GET" or method == "HEAD") then
-    local server = string.match(location, "^/") and string.match(url, "^.-//[^/]*")
-    if not server and not string.find(location, "^https?://") then
-      common.unsupported("an HTTP redirect to a relative path")()
-    end
-    -- LuaSocket follows a redirect with GET, even after HEAD.
-    text, code, headers, status = send(client, "GET", (server or "") .. location, body, redirects_left - 1)
-    if headers then
-      headers.location = headers.location or location
-    end
-    return text, code, headers, status
-  end
-  return (method == "HEAD" or code == 204 or code == 304) and "" or text, code, headers, status
-end
-
-local function request(client, options, body)
-  if type(options) ~= "table" then
-    return send(client, body and "POST" or "GET", options, body, MAX_REDIRECTS)
-  elseif options.host or options.path then
-    common.unsupported("an HTTP request that gives `host` or `path` separately from `url`")()
-  end
-  local chunks = {}
-  for chunk in options.source or ltn12.source.empty() do
-    chunks[#chunks + 1] = chunk
-  end
-  local redirects = (options.redirect == false or options.source) and 0 or options.maxredirects or MAX_REDIRECTS
-  local method = options.method or "GET"
-  local response, code, headers, status = send(client, method, options.url, table.concat(chunks), redirects)
-  if not response then
-    return nil, code
-  end
-  local sink = options.sink or ltn12.sink.null()
-  if response ~= "" then
-    sink(response)
-  end
-  sink(nil)
-  return 1, code, headers, status
-end
-
-local function new_client()
-  local client = { TIMEOUT = 60, USERAGENT = socket._VERSION }
-  function client.request(options, body)
-    return request(client, options, body)
-  end
-  return client
-end
-
-socket.http, socket.dns = new_client(), {}
+local http_client = core.import("stdlib/socket_http")
+local http, https = http_client.new(false), http_client.new(true)
+http.USERAGENT = socket._VERSION
+socket.dns, ltn12.filter = {}, {}
 
 function socket.dns.gethostname()
   return python("posix.identity").host
 end
 
-ltn12.filter = {}
-common.add_unsupported(socket, "socket", "bind choose connect connect4 connect6 newtry protect select sink skip "
-  .. "source tcp tcp4 tcp6 try udp udp4 udp6")
+common.add_unsupported(socket, "socket", "__unload bind choose connect connect4 connect6 newtry protect select "
+  .. "sink skip source tcp tcp4 tcp6 try udp udp4 udp6")
 common.add_unsupported(socket.dns, "socket.dns", "getaddrinfo getnameinfo tohostname toip")
-common.add_unsupported(socket.http, "socket.http", "genericform open")
+common.add_unsupported(http, "socket.http", "genericform open")
+common.add_unsupported(https, "ssl.https", "tcp")
 common.add_unsupported(ltn12.source, "ltn12.source", "cat chain error file rewind simplify table")
 common.add_unsupported(ltn12.sink, "ltn12.sink", "chain error file simplify")
 common.add_unsupported(ltn12.filter, "ltn12.filter", "chain cycle")
 common.add_unsupported(ltn12.pump, "ltn12.pump", "all step")
+common.report_missing_fields(socket, "socket", "BLOCKSIZE _DATAGRAMSIZE _SETSIZE _SOCKETINVALID sinkt sourcet")
+common.report_missing_fields(http, "socket.http", "schemes")
+common.report_missing_fields(https, "ssl.https", "PORT _COPYRIGHT _VERSION")
+common.report_missing_fields(ltn12, "ltn12", "_VERSION")
 
-return {
-  socket = socket,
-  ["socket.http"] = socket.http,
-  ["ssl.https"] = new_client(),
-  ltn12 = ltn12,
-}
+local function load_ltn12()
+  if core.version == 51 then
+    core.globals.ltn12 = ltn12 -- The real library also sets this global variable.
+  end
+  return ltn12
+end
+
+-- `socket` has the field `http` only after that module has been loaded, which `ssl.https` also does.
+local function load_http()
+  load_ltn12()
+  socket.http = http
+  return http
+end
+
+local function load_https()
+  load_http()
+  return https
+end
+
+return { socket = socket, ["socket.http"] = load_http, ["ssl.https"] = load_https, ltn12 = load_ltn12 }
