@@ -1,6 +1,5 @@
 """The interface between a plugin kind and the rest of the workbench."""
 
-import shlex
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -32,13 +31,6 @@ def command_step(command: str, user: str = "", background: bool = False) -> str:
     return f"{{run: {yaml_quoted(command)}{options}, exit: any}}"
 
 
-def sbatch_step(conf: SlurmConf, arguments: str) -> str:
-    """Return a step that submits a job. If the site has no default partition, it uses the first one."""
-    if conf.partitions and not any(partition.default for partition in conf.partitions):
-        arguments = f"-p {shlex.quote(conf.partitions[0].name)} {arguments}"
-    return command_step(f"sbatch {arguments}")
-
-
 def first_job_id(conf: SlurmConf) -> int:
     return conf.number("FirstJobId", 1)
 
@@ -58,6 +50,8 @@ class PluginKind(Struct, frozen=True):
     enabled_by: str  # A sentence that says how to make Slurm load the script.
     # Generates files that `default_steps` uses if they have been added to the project.
     files_for_steps: Callable[[SlurmConf, Mapping[str, bytes]], dict[str, bytes]] | None = None
+    # Kinds with a lower number get their generated steps first. Steps that use `first_job_id` need that.
+    steps_order: int = 2
 
     @property
     def template(self) -> Path:

@@ -1,7 +1,6 @@
 """A run that did not test a script says so, and a project's generated steps reach its hooks."""
 
 import shutil
-import textwrap
 
 import pytest
 
@@ -11,7 +10,6 @@ from tests.support import events_of
 from workbench.engine.loading.loader import lint_path, open_path
 from workbench.engine.simulation import simulate
 from workbench.plugins import KINDS
-from workbench.plugins.hres import KIND as HRES
 from workbench.trace.events import CallStarted
 from workbench.util.problems import BadInput
 
@@ -76,15 +74,6 @@ def test_a_folder_reaches_the_hooks_that_a_standalone_script_reaches(tmp_path, k
     assert trace.findings == []
 
 
-def test_the_revoke_hook_is_listed_if_no_resource_can_be_appended(tmp_path):
-    ignore = shutil.ignore_patterns("*.scenario.yaml")
-    folder = shutil.copytree(HRES.template, tmp_path / "site", ignore=ignore)
-    resources = folder / "resources.yaml"
-    resources.write_text(textwrap.indent(resources.read_text(), "  "))
-    (note,) = run(folder).findings
-    assert "did not reach hres_controller_job_revoke." in note.message
-
-
 @pytest.mark.parametrize("line", ["JobSubmitPlugins={{ plugins }}", "Include /etc/site/plugins.conf"])
 def test_a_generated_cluster_in_place_of_an_incomplete_configuration_is_reported(tmp_path, line):
     trace = run(write(tmp_path, {"slurm.conf.j2": f"{line}\n{NODES}", "job_submit.lua": SCRIPT}))
@@ -96,6 +85,13 @@ def test_a_generated_cluster_in_place_of_an_incomplete_configuration_is_reported
 def test_a_folder_without_a_script_is_reported(tmp_path):
     trace = run(write(tmp_path, {"slurm.conf": NODES}))
     assert summary(trace.findings) == [("script-not-called", "warning", None)]
+
+
+def test_a_scenario_without_a_script_is_reported_and_fails_only_with_strict(tmp_path):
+    write(tmp_path, {"slurm.conf": NODES, "s.scenario.yaml": "steps: [run: sinfo, expect_no_findings: true]"})
+    quiet = workbench("check", "-q", tmp_path)
+    assert (quiet.returncode, "no script was tested" in quiet.stdout) == (0, True)
+    assert workbench("check", "--strict", tmp_path).returncode == 1
 
 
 def test_an_example_of_an_unused_plugin_is_not_reported(tmp_path):

@@ -16,6 +16,7 @@ from workbench.findings import Analyser
 from workbench.host.users import UserDatabase
 from workbench.lua.compilation.compiler import lua_release
 from workbench.plugins import KINDS
+from workbench.plugins.common.sample_jobs import sample_user
 from workbench.plugins.kind import PluginKind
 from workbench.project.conf.resources_yaml import read_resources
 from workbench.project.conf.slurm_conf import read_slurm_conf
@@ -57,6 +58,7 @@ class RunPlan:
         )
         if self.has_default_steps:
             self.scenario = self._with_default_steps()
+        self.copy_sources = self._copy_sources()
         self._check_steps()
         conf = read_conf(setup.files)
         self.accounting = InitialAccounting(setup.files, self.scenario, conf)
@@ -88,12 +90,26 @@ class RunPlan:
 
     def _with_default_steps(self) -> steps.Scenario:
         """Add default steps. Without any steps, every `always` rule would pass trivially."""
-        generate = default_scenario if self.setup.steps_for_all_hooks else _simple_jobs_scenario
-        generated = _read_scenario(self.setup.scenario, generate(self.setup.files).encode()).steps
+        files, for_all_hooks = self.setup.files, self.setup.steps_for_all_hooks
+        extra_files = files_for_default_steps(files) if for_all_hooks else {}
+        text = default_scenario(files | extra_files) if for_all_hooks else _simple_jobs_scenario(files)
+        generated = _read_scenario(self.setup.scenario, text.encode())
+        copies = (steps.CopyStep(steps.FilePair(name, name)) for name in extra_files if name.endswith(".lua"))
         line = self.scenario.always[0].line
         return structs.replace(
-            self.scenario, steps=tuple(structs.replace(step, line=line) for step in generated)
+            self.scenario,
+            user_entries=self.scenario.user_entries or generated.user_entries,
+            steps=tuple(structs.replace(step, line=line) for step in (*copies, *generated.steps)),
         )
+
+    def _copy_sources(self) -> Mapping[str, bytes]:
+        """Return the files that a `copy` step can read.
+
+        They include the files for generated steps, also in a scenario that was saved from such a run.
+        """
+        files = self.setup.files
+        sources = {step.copy.source for step in self.scenario.steps if isinstance(step, steps.CopyStep)}
+        return files if sources <= files.keys() else files | files_for_default_steps(files)
 
     def _file_versions(self) -> Iterator[Mapping[str, bytes]]:
         """Yield the project's files at the start, and after each `copy` step that is not of a script."""
@@ -101,7 +117,7 @@ class RunPlan:
         yield files
         for step in self.scenario.steps:
             if isinstance(step, steps.CopyStep) and not step.copy.target.endswith(".lua"):
-                files = files | {step.copy.target: self.setup.files[step.copy.source]}
+                files = files | {step.copy.target: self.copy_sources[step.copy.source]}
                 yield files
 
     def _check_steps(self) -> None:
@@ -117,7 +133,7 @@ class RunPlan:
                 case steps.CommandStep() if not users.find(step.user):
                     message = f"There is no user `{step.user}`."
                     fix = "Use alice, bob or root, or add one under `users`."
-                case steps.CopyStep(copy=pair) if pair.source not in files:
+                case steps.CopyStep(copy=pair) if pair.source not in self.copy_sources:
                     message = f"The project has no file `{pair.source}`."
                     fix = suggest_choice(pair.source, files)
                 case steps.CopyStep(copy=pair) if not is_project_path(pair.target):
@@ -176,17 +192,21 @@ def files_for_default_steps(files: Mapping[str, bytes]) -> dict[str, bytes]:
 def default_scenario(files: Mapping[str, bytes]) -> str:
     """Return the text of the generated scenario, which calls the hooks of the project's scripts."""
     conf, used = read_conf(files), [kind for kind, _ in configured_scripts(files)]
-    # The steps that update a job rely on its id, so they come before the other jobs.
-    kinds = sorted(
-        (kind for kind in KINDS if kind in used),
-        key=lambda kind: any(hook.family != "submit" for hook in kind.declaration.hooks),
-    )
+    kinds = sorted((kind for kind in KINDS if kind in used), key=lambda kind: kind.steps_order)
     with suppress(ConfigRejected):
         if conf and kinds:
             groups = dict.fromkeys(tuple(kind.default_steps(conf, files)) for kind in kinds)
             lines = (f"  - {step}\n" for group in groups for step in group)
-            return f"title: Jobs that call the hooks of each script\nsteps:\n{''.join(lines)}"
+            users = _users_for_default_steps(conf, files)
+            return f"title: Jobs that call the hooks of each script\n{users}steps:\n{''.join(lines)}"
     return _simple_jobs_scenario(files)
+
+
+def _users_for_default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> str:
+    lists = "".join(
+        f", {key}: [{', '.join(map(yaml_quoted, names))}]" for key, names in sample_user(conf, files).items()
+    )
+    return f"users:\n  alice: {{uid: 1000{lists}}}\n" if lists else ""
 
 
 def _simple_jobs_scenario(files: Mapping[str, bytes]) -> str:

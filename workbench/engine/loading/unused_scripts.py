@@ -30,10 +30,6 @@ def unused_script_problems(
             )
             fix = f"{kind.enabled_by} To try the script on a generated cluster, open the script itself."
         problems.append(Problem(RuleId.SCRIPT_NOT_CALLED, message, file, 1, fix, "warning"))
-    if not (enabled or problems) and setup.scenario in setup.generated_files:
-        message = "The configuration does not enable any Lua plugin, so no script was tested."
-        fix = "Copy the script into this folder and enable it, or open the script itself."
-        problems.append(Problem(RuleId.SCRIPT_NOT_CALLED, message, fix=fix, severity="warning"))
     return problems
 
 

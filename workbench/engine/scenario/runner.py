@@ -90,7 +90,7 @@ class ScenarioRunner:
         self._join(self._operator.spawn("restart", lambda: self._cluster.restart(crash=crash)))
 
     def copy_file(self, step: steps.CopyStep) -> None:
-        content = self._plan.setup.files[step.copy.source]
+        content = self._plan.copy_sources[step.copy.source]
         self._cluster.machines.replace_project_file(step.copy.target, content)
 
     def _check(self, step: steps.ExpectationStep) -> Iterable[CheckResult]:

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 
 from workbench.plugins.burst_buffer.conf import buffer_conf_file
 from workbench.plugins.burst_buffer.hooks import DECLARATION
+from workbench.plugins.common.sample_jobs import sample_job
 from workbench.plugins.kind import (
     DEFAULT_SCENARIO,
     DEFAULT_SLURM_CONF,
     UNTIL_IDLE,
     command_step,
-    sbatch_step,
 )
 from workbench.project.settings import SlurmConf
 from workbench.project.templates import file_or_template
@@ -45,7 +45,7 @@ def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
     directive = directive if directive.isidentifier() else "BB_LUA"
     request = shlex.quote(f"#{directive}{_pool_request(source)}")
     return [
-        sbatch_step(conf, f"-t 1 --bb={request} --wrap 'sleep 5'"),
+        sample_job(conf, files).step(f"--bb={request} --wrap 'sleep 5'"),
         "sleep: 4",
         command_step("scontrol show bbstat"),
         UNTIL_IDLE,

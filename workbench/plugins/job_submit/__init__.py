@@ -14,4 +14,5 @@ KIND = PluginKind(
     default_project=default_project,
     default_steps=default_steps,
     enabled_by="Add `JobSubmitPlugins=lua` to slurm.conf.",
+    steps_order=1,
 )

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from workbench.plugins.common.sample_jobs import sample_job
 from workbench.plugins.kind import (
     DEFAULT_SCENARIO,
     DEFAULT_SLURM_CONF,
     UNTIL_IDLE,
-    sbatch_step,
 )
 from workbench.project.settings import SlurmConf
 
@@ -33,4 +33,5 @@ def default_project(script: str, source: bytes) -> dict[str, str]:
 
 def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
     commands = ("sleep 5", "exit 3", "sleep 600")  # The last one reaches its time limit.
-    return [*(sbatch_step(conf, f"-t 1 --wrap '{command}'") for command in commands), UNTIL_IDLE]
+    job = sample_job(conf, files)
+    return [*(job.step(f"--wrap '{command}'") for command in commands), UNTIL_IDLE]

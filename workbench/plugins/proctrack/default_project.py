@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
+from workbench.plugins.common.sample_jobs import sample_job
 from workbench.plugins.kind import (
     DEFAULT_SCENARIO,
     DEFAULT_SLURM_CONF,
     UNTIL_IDLE,
     command_step,
     first_job_id,
-    sbatch_step,
 )
 from workbench.project.settings import SlurmConf
 
@@ -36,7 +36,7 @@ def default_project(script: str, source: bytes) -> dict[str, str]:
 
 def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
     return [
-        sbatch_step(conf, "-t 1 --wrap 'srun sleep 5'"),
+        sample_job(conf, files).step("--wrap 'srun sleep 5'"),
         "sleep: 5",
         command_step("scontrol listpids"),
         command_step("scontrol pidinfo 1003"),

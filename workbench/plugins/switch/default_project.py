@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
+from workbench.plugins.common.sample_jobs import sample_job
 from workbench.plugins.kind import (
     DEFAULT_SCENARIO,
     DEFAULT_SLURM_CONF,
     UNTIL_IDLE,
-    sbatch_step,
 )
 from workbench.project.settings import SlurmConf
 
@@ -27,4 +27,4 @@ def default_project(script: str, source: bytes) -> dict[str, str]:
 
 
 def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
-    return [sbatch_step(conf, "-t 1 --network=default --wrap 'srun sleep 5'"), UNTIL_IDLE]
+    return [sample_job(conf, files).step("--network=default --wrap 'srun sleep 5'"), UNTIL_IDLE]

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping
 
+from workbench.plugins.common.sample_jobs import sample_job
 from workbench.plugins.kind import (
     DEFAULT_SCENARIO,
     DEFAULT_SLURM_CONF,
     UNTIL_IDLE,
     command_step,
-    first_job_id,
-    sbatch_step,
 )
 from workbench.project.settings import SlurmConf
 
@@ -33,13 +32,12 @@ def default_project(script: str, source: bytes) -> dict[str, str]:
 
 
 def default_steps(conf: SlurmConf, files: Mapping[str, bytes]) -> list[str]:
-    partitions = sorted(conf.partitions, key=lambda partition: not partition.default)
-    node = next((partition.nodes[0] for partition in partitions if partition.nodes), conf.nodes[0].name)
-    memory_mb = min(1000, next(other.memory_mb for other in conf.nodes if other.name == node))
+    job = sample_job(conf, files)
+    update = f"scontrol update JobName=login MinMemoryNode={max(job.memory_mb // 2, 1)}"
     return [
-        sbatch_step(conf, f"-t 1 -w {node} --mem={memory_mb} --wrap 'srun --cpu-bind=verbose sleep 5'"),
+        job.step(f"-J login -w {job.node} --wrap 'srun --cpu-bind=verbose sleep 5'"),
         "sleep: 5",
-        command_step(f"pam_slurm_adopt {node}"),
-        command_step(f"scontrol update JobId={first_job_id(conf)} MinMemoryNode={max(memory_mb // 2, 1)}"),
+        command_step(f"pam_slurm_adopt {job.node}", job.user),
+        command_step(update, job.user),
         UNTIL_IDLE,
     ]

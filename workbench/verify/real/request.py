@@ -55,7 +55,7 @@ def build_request(
     nodes, replacements, current = adapter.nodes, [], setup.files
     for step in scenario.steps:
         if isinstance(step, CopyStep):
-            current = current | {step.copy.target: setup.files[step.copy.source]}
+            current = current | {step.copy.target: plan.copy_sources[step.copy.source]}
             content = (current | adapter.adapt(current))[step.copy.target]
             replacements.append(FileReplacement(content, adapter.nodes))
     if conf and "gres.conf" not in project and any(node.gres for node in conf.nodes):
