@@ -19,6 +19,10 @@ def errors(trace):
         (job_submit(f"{READ}print(line:upper())"), "not-modelled"),
         (job_submit(top=f"{READ}print(line:upper())"), "not-modelled"),
         (job_submit("print(line:upper())", top=READ), "not-modelled"),
+        (
+            job_submit("print(flag + 1)", top='local f = require("posix.fcntl"); local flag = f.O_RDWR\n'),
+            "not-modelled",
+        ),
         (job_submit("db.open()", top='local ok, db = pcall(require, "db")\n'), "not-modelled"),
         (
             job_submit('local row = io.popen("scontrol show topology"):read("*l")\nprint(#row)'),

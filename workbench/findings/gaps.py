@@ -60,8 +60,8 @@ class Gaps:
             re.findall(r"\w+", self._line(failure.place.file, failure.place.line)) if failure.place else []
         )
         for gap in self._by_call.get(None, {}).values():
-            targets = re.search(r"([\w\s,]*)=(?!=)", self._line(gap.file, gap.line))
-            if targets and set(re.findall(r"\w+", targets[1])) & set(words) - {"local"}:
+            targets = " ".join(re.findall(r"(\w[\w\s,]*)=(?!=)", self._line(gap.file, gap.line)))
+            if set(re.findall(r"\w+", targets)) & set(words) - {"local"}:
                 return gap
         return self._missing_file(failure, name)
 

@@ -11,6 +11,7 @@ local TM_FIELDS = {
   tm_sec = "sec", tm_min = "min", tm_hour = "hour", tm_mday = "monthday", tm_mon = "month", tm_year = "year",
   tm_wday = "weekday", tm_yday = "yearday",
 }
+local ALIAS_PREFIX = core.version == 54 and "" or "_"
 local TM_OFFSETS = { tm_mon = 1, tm_year = 1900 }
 
 -- Returns the names of the fields that a call asks for. They are its last arguments, or one list of them.
@@ -87,16 +88,16 @@ return function(api, file_types)
   local legacy = {}
   local define = arguments.definer(legacy, arguments.checked_in_lua)
 
-  -- Calls a current function with one integer. As in luaposix, an error names that function.
-  local function call_with_integer(name, number, prefix)
-    return arguments.checked((prefix or "") .. name, "int", api[name], arguments.fail)(number)
+  -- Calls a current function. An error gives it the name under which luaposix's own Lua code calls it.
+  local function call_current(name, alias, signature, ...)
+    return arguments.checked(alias, signature, api[name], arguments.fail)(...)
   end
 
   local function look_up(key, by_name, by_id)
     if type(key) == "string" then
       return api[by_name](key)
     end
-    return call_with_integer(by_id, key)
+    return call_current(by_id, by_id, "int", key)
   end
 
   define("getpasswd", "?string|int ...", function(key, ...)
@@ -153,11 +154,12 @@ return function(api, file_types)
     end)
   end)
 
-  define("openlog", "string ?string ?int", function(_, options)
+  define("openlog", "string ?string ?int", function(name, options, facility)
     local invalid = string.match(options or "", "[^cnp ]")
     if invalid then
       arguments.fail(2, "openlog", "invalid openlog option '" .. invalid .. "'")
     end
+    call_current("openlog", ALIAS_PREFIX .. "openlog", "string int ?int", name, 0, facility)
   end)
 
   for _, name in ipairs({ "exec", "execp" }) do
@@ -188,7 +190,7 @@ return function(api, file_types)
 
   for _, name in ipairs({ "gmtime", "localtime" }) do
     define(name, "?int", function(timestamp)
-      return to_old_time(call_with_integer(name, timestamp or api.time(), core.version < 54 and "_"))
+      return to_old_time(call_current(name, ALIAS_PREFIX .. name, "int", timestamp or api.time()))
     end)
   end
 
