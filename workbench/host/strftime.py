@@ -49,7 +49,7 @@ def strftime(template: str, unix_time: int) -> str:
 
     def convert(found: re.Match[str]) -> str:
         letter = found[2]
-        if found[1] and letter in ("z", ":z", "D"):
+        if found[1] and (letter in ("z", ":z") or letter in _SHORTHANDS):
             raise ValueError(found[0])
         if letter in _SHORTHANDS:
             return strftime(_SHORTHANDS[letter], unix_time)

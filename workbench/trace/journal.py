@@ -97,6 +97,7 @@ class ShellRequest(Struct, frozen=True, omit_defaults=True):
     lock_file: Annotated[bytes, AddedIn(revision=1)] = b""  # For `flock FD`, the descriptor's file.
     unset: Annotated[tuple[bytes, ...], AddedIn(revision=1)] = ()  # The variables that it had removed.
     unlocked: Annotated[tuple[bytes, ...], AddedIn(revision=1)] = ()  # The files whose locks it had released.
+    has_unread_input: Annotated[bool, AddedIn(revision=1)] = False  # It had input that is not in `stdin`.
 
 
 class ShellResult(_Action, tag="shell", frozen=True):

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from tests.host.harness import HostHarness, needs_jail
+from workbench.host.jail.jail import Jail
 from workbench.host.limits import HostLimitExceeded
 from workbench.host.process import CommandResult
 from workbench.host.shell.real import real_shells
@@ -237,3 +238,14 @@ def test_a_jail_ends_when_the_worker_process_is_killed():
         os.close(handle)
     assert len(ended) >= 4
     assert all(ended)
+
+
+@needs_jail
+@pytest.mark.parametrize(("path", "is_opened"), [("/tmp/lock", True), ("/tmp/../tmp/lock", False)])
+def test_a_lock_path_with_two_dots_is_never_opened(path, is_opened, monkeypatch):
+    """A script can write a shim's request itself, and `..` from the jail's root leads out of the jail."""
+    opened = []
+    monkeypatch.setattr(Jail, "is_unlocked", lambda _, path: opened.append(path))
+    forge = f"printf {path} >/.workbench/calls/$$.lock; exec flock -n descriptor"
+    HostHarness().run(f"touch /tmp/lock; (sh -c '{forge}'; sleep 1)")
+    assert opened == [path] * is_opened

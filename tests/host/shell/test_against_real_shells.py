@@ -76,6 +76,18 @@ def test_a_line_gives_the_real_status_and_output(shell, line, tmp_path):
         ("X=/dev/full; echo a >$X", "/dev/full"),
         ("echo 'sleep 1 && touch f &' >s.sh; sh s.sh", "Background commands"),
         ("[[ -e f ]]", "only in bash"),
+        ("cat nope >f 2>f", "opened twice"),
+        ("sh -c 'echo a; echo b >/dev/stdout' >f", "opened twice"),
+        ("echo a >f; grep a f >>f", "also receives its output"),
+        ("mkdir -p d/sub; cp -r d d/sub", "into itself"),
+        ("ln -s /home l; chown -R bob l", "symbolic link itself"),
+        ("rm caf\u00e9", "may quote"),
+        ("echo a | (timeout 5 cat)", "without the input"),
+        ("(umask 277; echo a >f)", "umask"),
+        ("export X='a b'; flock lock -c 'echo a >$X'", "ambiguous redirect"),
+        ("bash -c printenv", "SHLVL"),
+        ("exec $UNSET", "name of a program"),
+        ("logger -s text", "does not support these arguments"),
     ],
 )
 def test_a_result_that_may_differ_is_reported(line, message):

@@ -183,7 +183,9 @@ class FileSystem(Struct):
         The user needs the rwx `bits` on a file that exists.
         """
         only_appends = not truncate and bits == WRITE
-        parts, node = (self._resolve if only_appends else self.locate)(path, True, "write")
+        parts, node = (self._resolve if only_appends else self.locate)(
+            _without_final_slash(path), True, "write"
+        )
         if path.endswith("/") or (node and node.kind == "folder"):
             raise failure("EISDIR")
         if node is None:

@@ -42,10 +42,11 @@ class Bubblewrap(Struct, frozen=True):
     tools: Mapping[str, str]  # The path of each real tool inside the jail.
     libraries: tuple[str, ...]
     seccomp_filter: bytes
+    hostname: str = "jail"
 
     def command(self, size: int, info_fd: int, filter_fd: int) -> list[str]:
         """Return the command that starts an idle shell, whose root is an empty tmpfs of `size` bytes."""
-        words = [self.executable, *_ISOLATION, "--hostname", "jail", "--info-fd", str(info_fd)]
+        words = [self.executable, *_ISOLATION, "--hostname", self.hostname, "--info-fd", str(info_fd)]
         words += ["--uid", "1000", "--gid", "1000", "--seccomp", str(filter_fd)]
         if "--disable-userns" in self.usage:
             words.append("--disable-userns")

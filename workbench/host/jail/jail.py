@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from posixpath import basename
 from stat import S_IFDIR, S_IFIFO, S_IFREG, S_ISDIR
 
 from workbench.host.jail.bubblewrap import NOBODY, SUPPORT_FOLDER, Bubblewrap, JailUnavailable, as_jail_owner
@@ -126,7 +127,7 @@ class Jail:
     ) -> None:
         """Start running a command line, without waiting for it."""
         settings = " ".join(shlex.quote(f"{name}={value}") for name, value in env.items())
-        command = shlex.join([f"{SUPPORT_FOLDER}/real/{shell}", "-c", line, shell])
+        command = shlex.join([f"{SUPPORT_FOLDER}/real/{basename(shell)}", "-c", line, shell])
         start = f"""
             ulimit -c 0; ulimit -v {self._limits.memory_mb * 1024}; ulimit -f {self._size // 512}
             ulimit -u {MAX_PROCESSES} 2>/dev/null || ulimit -p {MAX_PROCESSES}
@@ -178,7 +179,7 @@ class Jail:
             raise HostLimitExceeded.for_setting(what, "real_seconds")
 
     def read_call(self, pid: str, part: str) -> bytes | None:
-        """Return a part ("words", "input" or "lock") of a shim's request, or None if it is not written."""
+        """Return a part of a shim's request, such as "words" or "input", or None if it is not written."""
         with as_jail_owner(), suppress(OSError):
             return read_in(self._calls, f"{pid}.{part}", self._limits.output_mb * MEGABYTE)
         return None
@@ -213,7 +214,7 @@ class Jail:
         return b""
 
     def reply(self, pid: str, answer: str, stdout: bytes = b"", stderr: bytes = b"") -> None:
-        """Send a shim an exit status, "input" or "real" (see shim.sh). Do nothing if the shim has exited."""
+        """Send a shim an exit status, "input" or "real NAME" (see shim.sh), unless it has exited."""
         with as_jail_owner(), suppress(OSError):
             for part, data in (("out", stdout), ("err", stderr)):
                 if data:
@@ -223,4 +224,4 @@ class Jail:
             suppress(OSError),
             closing(open_in(self._calls, f"{pid}.reply", os.O_WRONLY, S_IFIFO)) as fifo,
         ):
-            os.write(fifo, f"{answer}\n".encode())
+            os.write(fifo, encode(f"{answer}\n"))

@@ -1,6 +1,7 @@
 #!/.workbench/sh
 # Replaces a simulated command in the jail, such as sleep, scontrol or a stub, and forwards the call to the
-# simulation. The reply is an exit status, "input" (send standard input) or "real" (run the real tool).
+# simulation. The reply is an exit status, "input" (send standard input) or "real NAME" (run the real tool,
+# which the script called NAME).
 real=/.workbench/real
 call=/.workbench/calls/$$
 
@@ -17,11 +18,13 @@ call=/.workbench/calls/$$
 case ${0##*/}:$word in
 flock:[0-9]*) "$real/readlink" -n "/proc/$$/fd/$word" >"$call.lock" ;;
 esac
-"$real/mkfifo" "$call.reply" || exit 126
+# Standard input is read only on request, because it may be meant for a later command.
+if [ -p /proc/self/fd/0 ] || [ -s /proc/self/fd/0 ]; then : >"$call.offered"; fi
+"$real/mkfifo" -m 600 "$call.reply" || exit 126
 
 ask() {
     echo $$ >/.workbench/requests
-    read -r verdict <&9
+    read -r verdict name <&9
 }
 
 {
@@ -34,10 +37,9 @@ ask() {
 
 if [ "$verdict" = real ]; then
     [ -f "$call.input" ] && exec <"$call.input"
-    case ${0##*/} in
-    find | flock | timeout) exec "$real/${0##*/}" "$@" ;; # These need PATH for the commands that they run.
-    *) PATH=$real exec "${0##*/}" "$@" ;;                 # The tool's errors then start with its plain name.
-    esac
+    # A tool's errors start with the name by which it was started, and only bash can choose that name.
+    [ -x "$real/bash" ] && exec "$real/bash" -p -c 'exec -a "$0" "$@"' "$name" "$real/${0##*/}" "$@"
+    exec "$real/${0##*/}" "$@"
 fi
 [ -s "$call.out" ] && "$real/cat" "$call.out"
 [ -s "$call.err" ] && "$real/cat" "$call.err" >&2

@@ -44,7 +44,7 @@ def _literal_text(word: Word) -> str:
 
 
 def _find_programs(command: SimpleCommand, words: list[str]) -> Iterator[FoundCommand]:
-    expects_name = True
+    expects_name = words[:2] not in (["command", "-v"], ["command", "-V"])  # These only look a name up.
     for word, start in zip(words, command.word_starts, strict=True):
         if expects_name and not _PREFIX.fullmatch(word):
             expects_name = False

@@ -1,7 +1,9 @@
 """The state of a running shell command: its variables, streams and locks."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from posixpath import basename
 from typing import Literal
 
 from msgspec import Struct, field
@@ -14,6 +16,7 @@ from workbench.host.fs.permissions import READ
 from workbench.host.limits import MEGABYTE, HostLimitExceeded
 from workbench.host.machines import Machines
 from workbench.host.process import Process, Program
+from workbench.host.stub_suggestions import report_not_modelled
 from workbench.host.stubs import StubTable
 from workbench.host.text import encode
 from workbench.sim import Condition, Sim
@@ -22,6 +25,11 @@ from workbench.trace.events import Place
 Output = Callable[[bytes], object]
 AnsweredBy = Literal["built-in", "stub", "shell", "nobody"]
 _PRECEDENCE = ("built-in", "stub", "shell", "nobody")
+_ESCAPED_IN_ERRORS = re.compile(r"[^ -~]|['\\]")  # Each real tool has its own way to quote these characters.
+
+
+def discard_output(_data: bytes) -> None:
+    """The output stream of /dev/null."""
 
 
 class OutputBuffer:
@@ -99,16 +107,24 @@ class ShellContext(Struct):
     out: Output
     err: Output
     stdin: bytes = b""
+    lacks_input: bool = False  # A real shell has input for this process, but has not passed it on.
     status: int = 0  # The exit status of the last command.
     depth: int = 0  # The number of parent processes.
     background: list[BackgroundProcess[int]] = field(default_factory=list)
     unexported: dict[str, str] = field(default_factory=dict)
     exported_while_unset: set[str] = field(default_factory=set)
-    shell_name: Literal["sh", "bash"] = "sh"
+    shell_name: str = "sh"  # The name or path by which the shell was started.
+    line_number: int = 1  # The line of the shell's text on which the current command starts.
+    argv: Sequence[str] = ()  # The built-in tool or wrapper that runs in this process, with its arguments.
 
     @property
     def is_bash(self) -> bool:
-        return "bash" in (self.shell_name, self.machines.settings.sh)
+        return not self.is_posix_shell or self.machines.settings.sh == "bash"
+
+    @property
+    def is_posix_shell(self) -> bool:
+        """Whether the shell was started as `sh`, in which case bash follows POSIX more closely."""
+        return not self.shell_name.endswith("bash")
 
     @property
     def sim(self) -> Sim:
@@ -131,6 +147,7 @@ class ShellContext(Struct):
     def start_shell(self) -> None:
         """Reset the state that a new shell does not inherit."""
         self.unexported, self.exported_while_unset, self.status = {}, set(), 0
+        self.line_number, self.argv = 1, ()
         inherited = self.env.get("PWD", "")
         if not inherited.startswith("/") or self.files.find(inherited) is not self.files.find("."):
             self.env["PWD"] = self.files.cwd
@@ -145,9 +162,8 @@ class ShellContext(Struct):
 
     def find_program(self, name: str) -> str | None:
         """Return the path of the host's file that a command name refers to, searching PATH if necessary."""
-        paths = (
-            [name] if "/" in name else [f"{folder}/{name}" for folder in self.env.get("PATH", "").split(":")]
-        )
+        folders = self.env["PATH"].split(":") if "PATH" in self.env else []
+        paths = [name] if "/" in name else [f"{folder or '.'}/{name}" for folder in folders]
         return next((path for path in paths if (node := self.files.find(path)) and node.kind == "file"), None)
 
     def print(self, *lines: object) -> int:
@@ -156,12 +172,39 @@ class ShellContext(Struct):
         return 0
 
     def print_error(self, text: str, status: int = 1) -> int:
+        """Print an error of the running tool, and return `status`."""
+        if self.argv and "/" in (path := self.argv[0]):  # A tool calls itself by the path that started it.
+            text = re.sub(rf"(?m)^(Try '|){re.escape(basename(path))}\b", lambda found: found[1] + path, text)
+        self._report_unusual_names(text)
         self.err(encode(text + "\n"))
         return status
 
     def print_shell_error(self, text: str, status: int) -> int:
         """Print an error of the shell itself, with the prefix that this shell uses."""
-        return self.print_error(f"{self.shell_name}: {'line ' * self.is_bash}1: {text}", status)
+        if self.is_bash:
+            self._report_unusual_names(text)
+        self.err(encode(f"{self.shell_name}: {'line ' * self.is_bash}{self.line_number}: {text}\n"))
+        return status
+
+    def _report_unusual_names(self, error: str) -> None:
+        for name in self.argv[1:] if self.err is not discard_output else ():
+            if name in error and _ESCAPED_IN_ERRORS.search(name):
+                self.report(
+                    f"The real `{self.argv[0]}` may quote `{name}` differently in its error message.",
+                    "If the script reads this error message, add a stub for the command.",
+                )
+
+    def report_missing_input(self, command: str) -> None:
+        """Report a command that may read its input, if a real shell has not passed that input on."""
+        if self.lacks_input and not self.stdin:
+            self.report(
+                f"`{command}` ran without the input that it inherits from the surrounding shell code.",
+                "Redirect or pipe the input directly to the command, or add `</dev/null` if it needs none.",
+            )
+
+    def report(self, message: str, fix: str) -> None:
+        """Report that the result of the current command may differ from that on a real host."""
+        report_not_modelled(self.sim, message, fix, self.command.place)
 
     def attempt(self, action: Callable[[], object], error_prefix: str) -> int:
         """Run `action` and return the exit status. For an OSError, print the prefix and the error's text."""

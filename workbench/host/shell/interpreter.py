@@ -8,23 +8,23 @@ from posixpath import basename
 from msgspec.structs import replace
 
 from workbench.host.background import BackgroundProcess, script_sleep
-from workbench.host.errors import is_failure
-from workbench.host.fs.permissions import EXECUTE, READ
+from workbench.host.errors import failure
+from workbench.host.fs.permissions import EXECUTE
 from workbench.host.jail.allowed_tools import REAL_TOOLS, tool_name
 from workbench.host.shell.command_search import commands_in
-from workbench.host.shell.context import Output, OutputBuffer, ShellContext, ShellExit
+from workbench.host.shell.context import OutputBuffer, ShellContext, ShellExit
 from workbench.host.shell.expansion import UNSUPPORTED_GLOB, expand, expand_text
 from workbench.host.shell.parser import depends_on_bash_redirection, parse
 from workbench.host.shell.real.real_shells import RealShells
+from workbench.host.shell.redirections import redirect, report_output_used_as_input
 from workbench.host.shell.support import is_supported
-from workbench.host.shell.syntax import AndOrList, NeedsRealShell, Pipeline, Redirection, SimpleCommand
+from workbench.host.shell.syntax import AndOrList, NeedsRealShell, Pipeline, SimpleCommand
 from workbench.host.shell.tools import SHELL_BUILT_INS, SHELL_TOOLS, TOOLS
 from workbench.host.shell.tools.basics import dash_echo
-from workbench.host.shell.wrappers import WRAPPERS, is_outside_path
+from workbench.host.shell.wrappers import WRAPPERS, is_outside_path, is_replaced_in_path, print_start_error
 from workbench.host.stub_suggestions import (
     CHOOSE_SHELL_FIX,
     REDIRECTION_IN_DASH,
-    report_not_modelled,
     suggest_command_stub,
 )
 from workbench.host.stubs import StubCall
@@ -55,7 +55,7 @@ class ShellInterpreter:
         if line_stubs and parts != [line] and line_stubs[0] not in stubs.matching(parts):
             return _run_stub(context, line_stubs[0], line, line.split())
         if not context.is_bash and depends_on_bash_redirection(line):
-            report_not_modelled(context.sim, REDIRECTION_IN_DASH, CHOOSE_SHELL_FIX, context.command.place)
+            context.report(REDIRECTION_IN_DASH, CHOOSE_SHELL_FIX)
         if is_supported(context, script):
             return self._run_chains(context, script.chains)
         status = self._real_shells.run(context, line, self.run_simulated)
@@ -70,9 +70,9 @@ class ShellInterpreter:
         try:
             return self.run_simulated(context, words, source)
         except NeedsRealShell:
-            if words[0] in SHELL_BUILT_INS and not source:  # A wrapper such as `env` runs the program.
-                words = [f"/usr/bin/{words[0]}", *words[1:]]
-            status = self._real_shells.run(context, shlex.join(words), self.run_simulated)
+            report_output_used_as_input(context, words)
+            line = _line_for_real_shell(context, words, is_started_by_shell=bool(source))
+            status = self._real_shells.run(context, line, self.run_simulated)
             if isinstance(status, int):
                 return status
             return _report_not_found(context, words[0], _NO_REAL_SHELL + status)
@@ -88,21 +88,28 @@ class ShellInterpreter:
             # In `timeout 5 tool`, a stub for the tool must not replace timeout as well.
             inner = [source.partition(" ")[2], *_spellings(words[1:])]
             stubs = [index for index in stubs if index not in context.stubs.matching(inner)]
-        if context.files.checker and (status := _refuse_execution(context, words[0], has_stub=bool(stubs))):
+        # For root, the real shell refuses a file that is not executable. A wrapper has its own message.
+        checks_execution = context.files.checker or (context.argv and not stubs)
+        if checks_execution and (status := _refuse_execution(context, words[0], has_stub=bool(stubs))):
             return status
         if stubs:
             return _run_stub(context, stubs[0], source or " ".join(words), words)
         if program := context.programs.get(words[0].rpartition("/")[2]):
             process = replace(context.process, env=context.env, cwd=context.files.cwd)
             result = program(process, [words[0].rpartition("/")[2], *words[1:]], context.stdin)
+            if result.status and basename(words[0]) == "sbatch":  # It may have needed a script as input.
+                context.report_missing_input("sbatch")
             context.out(result.stdout)
             context.err(result.stderr)
             return result.status
         is_built_in = bool(source) and words[0] in SHELL_BUILT_INS
-        if name in SHELL_TOOLS and not is_built_in:
+        if name in SHELL_BUILT_INS - REAL_TOOLS and not is_built_in:
             return _report_not_found(context, words[0])
-        if source and not is_built_in and is_outside_path(context, words[0]):
+        if not is_built_in and (is_outside_path(context, words[0]) or is_replaced_in_path(context, words[0])):
             raise NeedsRealShell
+        if not is_built_in and name in SHELL_BUILT_INS and list(words[1:]) in (["--help"], ["--version"]):
+            raise NeedsRealShell
+        caller, context = context, replace(context, argv=words)
         try:
             if name == "pwd" and not is_built_in and len(words) == 1:
                 return context.print(context.files.cwd)  # Unlike the built-in, the program resolves links.
@@ -113,12 +120,13 @@ class ShellInterpreter:
             if name in TOOLS:
                 return TOOLS[name](context, list(words[1:]))
         except NeedsRealShell:
-            if name not in REAL_TOOLS:
-                reason = "The built-in version does not support these arguments."
-                return _report_not_found(context, words[0], reason)
+            if name in REAL_TOOLS or name == "command":
+                raise
+            reason = "The built-in version does not support these arguments."
+            return _report_not_found(caller, words[0], reason)
         if name in REAL_TOOLS or context.find_program(words[0]) or ("/" in name and context.files.find(name)):
             raise NeedsRealShell
-        return _report_not_found(context, words[0])
+        return _report_not_found(caller, words[0])
 
     def _run_chains(self, context: ShellContext, chains: list[AndOrList]) -> int:
         try:
@@ -164,14 +172,11 @@ class ShellInterpreter:
             _report_unsupported_globs(context, command)
         # Only the shell's built-in commands can change its working directory and variables.
         inner = replace(context) if not words or words[0] in SHELL_TOOLS else context.child()
+        inner.line_number = command.line_number
         for redirection in command.redirections:
-            target = expand_text(redirection.target, context.variable)
-            try:
-                _redirect(inner, redirection, target)
-            except OSError as error:
-                status = _print_redirection_error(inner, redirection, target, error)
-                if command.name in _SPECIAL_BUILT_INS and context.shell_name == "sh":
-                    raise ShellExit(status) from None
+            if status := redirect(inner, redirection):
+                if words and words[0] in _SPECIAL_BUILT_INS and context.is_posix_shell:
+                    raise ShellExit(status)
                 return status
         for name, word in command.assignments:
             if words:
@@ -179,8 +184,21 @@ class ShellInterpreter:
             else:
                 inner.assign(name, expand_text(word, inner.variable))
         if words[:1] == ["exec"]:
-            raise ShellExit(self.run_words(inner, words[1:]))
+            if not words[1:] or words[1].startswith("-"):
+                return _report_not_found(inner, "exec", "It must be followed by the name of a program.")
+            raise ShellExit(self.run_words(replace(inner, argv=words), words[1:]))
         return self.run_words(inner, words, command.source) if words else 0
+
+
+def _line_for_real_shell(context: ShellContext, words: Sequence[str], is_started_by_shell: bool) -> str:
+    """Return a line that makes a new shell run one command as the current process would."""
+    if is_started_by_shell:  # The shell's own errors contain the line number.
+        return "\n" * (context.line_number - 1) + shlex.join(words)
+    if "PWD" not in context.env:  # This follows `env -i`. The new shell would add its own variables.
+        return shlex.join(
+            ["/usr/bin/env", "-i", *(f"{name}={value}" for name, value in context.env.items()), *words]
+        )
+    return shlex.join(["env", *words] if words[0] in SHELL_BUILT_INS else words)
 
 
 def _report_unsupported_globs(context: ShellContext, command: SimpleCommand) -> None:
@@ -193,7 +211,7 @@ def _report_unsupported_globs(context: ShellContext, command: SimpleCommand) -> 
         ):
             message = f"The pattern in `${part.text}` may match other files in a real shell."
             fix = "Write the pattern in the command itself, or quote the variable if it is not a pattern."
-            report_not_modelled(context.sim, message, fix, context.command.place)
+            context.report(message, fix)
 
 
 def _refuse_execution(context: ShellContext, name: str, has_stub: bool) -> int:
@@ -205,10 +223,12 @@ def _refuse_execution(context: ShellContext, name: str, has_stub: bool) -> int:
     if not path or not node or (has_stub and not node.mode & 0o111):
         return 0
     try:
-        context.files.require(path, EXECUTE, "execute")
+        if context.files.require(path, EXECUTE, "execute").kind == "folder" and context.argv:
+            raise failure("EACCES")
     except OSError as error:
-        return context.print_shell_error(
-            f"{name}: {error.strerror}", NOT_EXECUTABLE if "/" in name or context.is_bash else NOT_FOUND
+        shown = path if context.is_bash else name
+        return print_start_error(context, name, error) or context.print_shell_error(
+            f"{shown}: {error.strerror}", NOT_EXECUTABLE if "/" in name or context.is_bash else NOT_FOUND
         )
     return 0
 
@@ -230,57 +250,11 @@ def _program_to_stub(context: ShellContext, line: str) -> str:
     return next(missing, commands[0].name if commands else "sh")
 
 
-def _print_redirection_error(
-    context: ShellContext, redirection: Redirection, target: str, error: OSError
-) -> int:
-    if context.is_bash:
-        return context.print_shell_error(f"{target}: {error.strerror}", 1)
-    verb, missing = (
-        ("open", "No such file") if redirection.operator == "<" else ("create", "Directory nonexistent")
-    )
-    is_missing = is_failure(error, "ENOENT") or is_failure(error, "ENOTDIR")
-    return context.print_shell_error(
-        f"cannot {verb} {target}: {missing if is_missing else error.strerror}", 2
-    )
-
-
-def _redirect(context: ShellContext, redirection: Redirection, target: str) -> None:
-    if redirection.operator == "<":
-        is_folder = context.files.require(target, READ, "read").kind == "folder"
-        context.stdin = b"" if is_folder else context.files.read(target)
-        if is_folder:
-            message = (
-                f"The input `{target}` is a folder. A real command fails if it reads it. Here it is empty."
-            )
-            report_not_modelled(
-                context.sim, message, "Redirect the input from a file.", context.command.place
-            )
-        return
-    if redirection.operator == ">&":
-        target = "/dev/stdout" if target == "1" else "/dev/stderr"
-    output = _open_output(context, target, truncate=redirection.operator == ">")
-    if redirection.fd == 1:
-        context.out = output
-    else:
-        context.err = output
-
-
-def _open_output(context: ShellContext, target: str, truncate: bool) -> Output:
-    if target in ("/dev/stdout", "/dev/stderr"):
-        return context.out if target == "/dev/stdout" else context.err
-    files = context.files
-    path, node = files.open_to_write(target, truncate)
-    if node.kind == "device":
-        if node.content == b"full":
-            message = "Output to /dev/full succeeded here, but it fails on a real host."
-            report_not_modelled(context.sim, message, "Write `>/dev/full` literally.", context.command.place)
-        return lambda _data: None
-    return lambda data: files.write_at(path, node, len(node.content), data)
-
-
 def _run_stub(context: ShellContext, index: int, line: str, words: Sequence[str]) -> int:
     context.command.note_answered_by("stub")
     context.sim.record_host_operation("stub")
+    if context.stubs.commands[index].lua:
+        context.report_missing_input(line)
     reply = context.stubs.answer(index, StubCall(context.process, line, words, context.stdin))
     if reply.takes:
         script_sleep(context.sim, round(reply.takes * SECOND), line)
@@ -293,4 +267,6 @@ def _report_not_found(context: ShellContext, name: str, reason: str = "") -> int
     context.command.note_answered_by("nobody")
     suggest_command_stub(context.sim, name, context.command.place, reason)
     in_bash = "No such file or directory" if "/" in name else "command not found"
+    if not reason and (status := print_start_error(context, name, failure("ENOENT"))):
+        return status
     return context.print_shell_error(f"{name}: {in_bash if context.is_bash else 'not found'}", NOT_FOUND)

@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from workbench.host.jail.allowed_tools import SYSTEM_FOLDERS, tool_name
 from workbench.host.shell.context import ShellExit
 from workbench.host.shell.expansion import expand_text, split_fields
 from workbench.host.shell.parser import depends_on_bash_redirection, parse
@@ -22,20 +23,33 @@ from workbench.host.shell.syntax import (
     SimpleCommand,
     WordPart,
 )
-from workbench.host.shell.tools.options import parse_duration_us
+from workbench.host.shell.tools.options import may_be_duration, parse_duration_us
 from workbench.host.stub_suggestions import CHOOSE_SHELL_FIX, REDIRECTION_IN_DASH
 
-# On a real cluster, these also succeed immediately.
-_ALWAYS_SUCCEED = {":", "true", "echo", "printf", "hostname", "date", "pwd", "env", "wait", "id"}
-_PRINTS_NOTHING = {":", "true", "wait"}
-# These take no time, but whether they succeed depends on the site.
-_USUALLY_SUCCEED = {"cd", "module"}
+# On a real cluster, these also succeed immediately if their arguments match. A NUL ends each argument.
+_ALWAYS_SUCCEED = {
+    "date": r"(?:-u\0)?(?:(?:\+[^\0]*|-R|-I(?:s|seconds)?|--iso-8601=seconds)\0)?",
+    "echo": ".*",
+    "env": "",
+    "hostname": r"(?:-[sf]\0)?",
+    "id": r"(?:-(?:n?[ugG]|[ugG]n)\0)?",
+    "printf": r"(?!-)(?:(?:[^%\0]|%%|%-?\d*s)*\0.*|(?:[^%\0]|%%|%-?\d*[sd])*\0(?:[1-9]\d{0,9}\0|0\0)*)",
+    "pwd": r"(?:-[LP]\0)?",
+    "true": ".*",
+}
 _MAY_SET_VARIABLES = KEYWORDS - {"trap", "ulimit"} | {"declare", "typeset", "let", "mapfile"}
-_SET_BY_THE_SHELL = {"$", "BASHPID", "EUID", "LINENO", "PIPESTATUS", "PPID", "RANDOM", "SECONDS", "UID"}
+_SET_BY_THE_SHELL = re.compile(
+    r"\$|_|BASH\w*|E?UID|EPOCH\w+|(?:OS|HOST)TYPE|HOSTNAME|IFS|LINENO|PATH|PIPESTATUS|PPID|(?:OLD)?PWD|RANDOM"
+    r"|SECONDS|SHELL|SHLVL"
+)
+_VARIABLE_OR_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*(?:=|\Z)", re.ASCII)
+# Brackets are left out, because in a job they nearly always belong to a list of nodes and match no file.
+_PATTERN = re.compile(r"[*?]|\{.*(?:,|\.\.).*\}|=~")
 _SET_OPTIONS = {"e": "errexit", "u": "nounset", "v": "verbose", "x": "xtrace"}
 # Expansions that set a variable, such as ${X:=1}, $((X += 1)) and $((X++)).
 _ASSIGNING_EXPANSION = re.compile(r"\$\{\w+:?=|\$\(\(.*(?:=|\+\+|--)")
 _MAX_DEPTH = 16
+_UNSUPPORTED_ARGUMENT = "has an argument that the workbench does not support"
 _DEFAULT_FIX = (
     "Replace it with `sleep SECONDS`, `true`, `false` or `exit N` to get the result that you want to test."
 )
@@ -43,7 +57,7 @@ _DEFAULT_FIX = (
 
 def sleep_duration_us(words: Sequence[str]) -> int | None:
     """Return how long a command sleeps, or None unless it is `sleep` with valid arguments."""
-    if len(words) < 2 or basename(words[0]) != "sleep":
+    if len(words) < 2 or tool_name(words[0]) != "sleep":
         return None
     durations = [duration for word in words[1:] if (duration := parse_duration_us(word)) is not None]
     return sum(durations) if len(durations) == len(words) - 1 else None
@@ -91,6 +105,8 @@ class JobShell(Struct):
     status: _Status = _Status(0)
     depth: int = 0
     is_redirected: bool = False  # The output of the current command goes to a pipe or a file.
+    is_dash: bool = False
+    has_changed_folder: bool = False
     text: str = ""
     text_name: str = "the job's script"  # How findings refer to the text.
 
@@ -100,9 +116,14 @@ class JobShell(Struct):
 
     def run_script(self, text: str, shell_name: str = "bash") -> int:
         self.text = text
-        is_dash = shell_name == "dash" or (shell_name == "sh" and not self.task.sh_is_bash)
-        script = parse(text, not is_dash)
-        if is_dash and depends_on_bash_redirection(text):
+        self.is_dash = shell_name == "dash" or (shell_name == "sh" and not self.task.sh_is_bash)
+        if shell_name not in ("sh", "dash", "bash"):
+            self.task.not_modelled(
+                f"The job's script is for `{shell_name}`, but it was simulated as a bash script.",
+                "Start the script with `#!/bin/bash`.",
+            )
+        script = parse(text, not self.is_dash)
+        if self.is_dash and depends_on_bash_redirection(text):
             self.task.not_modelled(REDIRECTION_IN_DASH, CHOOSE_SHELL_FIX)
         try:
             for chain in script.chains:
@@ -120,9 +141,9 @@ class JobShell(Struct):
         return 0
 
     def run_program(self, words: list[str], env: dict[str, str]) -> _Status:
-        name, args = basename(words[0]), words[1:]
-        if name == "srun":
+        if basename(words[0]) == "srun":
             return _Status(self.task.srun(words, env))
+        name, args = tool_name(words[0]), words[1:]
         if name in ("sh", "bash") and args[:1] == ["-c"] and args[1:] and self.depth < _MAX_DEPTH:
             shell = JobShell.start(self.task, env)
             shell.depth, shell.unknown_variables = self.depth + 1, set(self.unknown_variables)
@@ -131,18 +152,18 @@ class JobShell(Struct):
             return _Status(shell.run_script(args[1], name), shell.status.assumed_for)
         if name == "sleep":
             if (duration_us := sleep_duration_us(words)) is None:
-                return _Status(1)
+                is_invalid = not any(arg.startswith("--") or may_be_duration(arg) for arg in args)
+                return _Status(1) if is_invalid else self._not_executed(name)
             self.task.sleep(duration_us)
             return _Status(0)
         if name == "false":
             return _Status(1)
-        if name in _USUALLY_SUCCEED or (name == "wait" and args):
-            return _Status(0, assumed_for=name)
-        if name in _ALWAYS_SUCCEED and not (name == "env" and args):
-            if name not in _PRINTS_NOTHING and self.task.has_visible_output and not self.is_redirected:
+        arguments = "".join(f"{arg}\0" for arg in args)
+        if name in _ALWAYS_SUCCEED and re.fullmatch(_ALWAYS_SUCCEED[name], arguments, re.DOTALL):
+            if name != "true" and self.task.has_visible_output and not self.is_redirected:
                 self._print_output(name, args)
             return _Status(0)
-        return self._not_executed(name)
+        return self._not_executed(basename(name))
 
     def _print_output(self, name: str, args: list[str]) -> None:
         if name == "hostname" and args in ([], ["-s"]):
@@ -236,7 +257,8 @@ class JobShell(Struct):
             self._report_assumption(command, "uses `$?`")
         was_redirected = self.is_redirected
         self.is_redirected |= any(redirection.fd == 1 for redirection in command.redirections)
-        status = self._run_simple_command(command, is_known=all(map(self._is_known, parts)))
+        is_known = all(map(self._is_known, parts)) and not self._has_pattern(command)
+        status = self._run_simple_command(command, is_known)
         self.is_redirected = was_redirected
         for part in parts:
             if part.kind == "expansion" and _ASSIGNING_EXPANSION.match(part.text):
@@ -264,18 +286,31 @@ class JobShell(Struct):
                 self._assign(variable, expand_text(value, self._lookup))
             return _Status(0)
         match words:
-            case ["exit"]:
-                raise ShellExit(self.status.code)
-            case ["exit", code, *_]:
-                raise ShellExit(int(code) % 256 if re.fullmatch("-?[0-9]{1,9}", code) else 2)
+            case [":" | "export" | "set", *_] if command.assignments:
+                return self._skip(command, "has an assignment whose effect depends on the shell")
+            case [":", *_] | ["wait"]:
+                pass
+            case ["cd" | "module" | "wait", *_]:  # These take no time, but they may fail at the site.
+                self.has_changed_folder |= words[0] == "cd"
+                return _Status(0, assumed_for=words[0])
+            case ["exit", *args]:
+                raise ShellExit(self._exit_status(command, args))
             case ["export", *args]:
+                if not all(map(_VARIABLE_OR_ASSIGNMENT.match, args)):
+                    return self._skip(command, _UNSUPPORTED_ARGUMENT)
                 for variable, equals, text in (arg.partition("=") for arg in args):
                     self.exported.add(variable)
                     if equals:
                         self._assign(variable, text)
             case ["set", *args]:
                 if not self.set_options(args):
-                    return self._skip(command, "has an argument that the workbench does not support")
+                    return self._skip(command, _UNSUPPORTED_ARGUMENT)
+                if self.is_dash and "pipefail" in args:
+                    self._report(
+                        command,
+                        "was accepted, but older versions of dash have no pipefail and exit with status 2.",
+                        fix="Start the script with `#!/bin/bash`.",
+                    )
             case ["exec", *program]:
                 if program:
                     self.status = self.run_program(program, self._environment(command))
@@ -283,6 +318,14 @@ class JobShell(Struct):
             case _:
                 return self.run_program(words, self._environment(command))
         return _Status(0)
+
+    def _exit_status(self, command: SimpleCommand, args: list[str]) -> int:
+        if not args:
+            return self.status.code
+        if len(args) == 1 and re.fullmatch("-?[0-9]{1,9}", args[0]):
+            return 2 if self.is_dash and int(args[0]) < 0 else int(args[0]) % 256
+        self._report(command, f"{_UNSUPPORTED_ARGUMENT}. The script was assumed to exit with status 2.")
+        return 2
 
     def _run_with_unknown_values(self, command: SimpleCommand) -> _Status | None:
         """Handle a command with an expansion of unknown value. Return None if the value does not matter."""
@@ -299,6 +342,7 @@ class JobShell(Struct):
         if (
             name in ("", "exit", "export", "set", "exec", "sleep", "sh", "bash")
             or not all(part.kind == "text" or part.text == "~" for part in command.words[0])
+            or ("nounset" in self.options and self._uses_unset_variable(command))
             or any(inner.name not in _ALWAYS_SUCCEED for inner in command.substituted)
         ):
             self.status = self._skip(command, "needs a value that the workbench cannot determine")
@@ -325,6 +369,12 @@ class JobShell(Struct):
     def _assign(self, name: str, value: str) -> None:
         self.variables[name] = value
         self.unknown_variables.discard(name)
+        if name == "PATH" and not set(value.split(":")) & set(SYSTEM_FOLDERS):
+            self.task.not_modelled(
+                "The job sets PATH to a value without /usr/bin or /bin. Its commands were still found, "
+                "but a real job may fail with status 127.",
+                "Add to the old value, as in `PATH=/opt/bin:$PATH`.",
+            )
 
     def _lookup(self, name: str) -> str:
         return str(self.status.code) if name == "?" else self.variables.get(name, "")
@@ -332,11 +382,26 @@ class JobShell(Struct):
     def _is_known(self, part: WordPart) -> bool:
         if part.kind != "variable" or part.text == "?":
             return part.kind != "expansion"
+        if ("IFS" in self.variables and not part.quoted) or (self.has_changed_folder and "PWD" in part.text):
+            return False
         if part.text in self.variables:
             return part.text not in self.unknown_variables
         # A skipped command, such as `source`, may have set any variable. With `set -u` an unset variable ends
         # the script, but the real job may well have it.
-        return not (part.text in _SET_BY_THE_SHELL or self.unknown_variables or "nounset" in self.options)
+        return not (
+            _SET_BY_THE_SHELL.fullmatch(part.text) or self.unknown_variables or "nounset" in self.options
+        )
+
+    def _uses_unset_variable(self, command: SimpleCommand) -> bool:
+        words = [*command.words, *(value for _, value in command.assignments)]
+        names = {part.text for word in words for part in word if part.kind != "text"}
+        return any(name not in self.variables and re.fullmatch(r"\$?\w+", name) for name in names)
+
+    def _has_pattern(self, command: SimpleCommand) -> bool:
+        """Return whether a real shell may replace an argument with file names or with several words."""
+        fields = (parts for word in command.words for parts in split_fields(word, self._lookup))
+        unquoted = ("".join(part.text for part in parts if not part.quoted) for parts in fields)
+        return command.name != "export" and any(map(_PATTERN.search, unquoted))
 
     def _expand(self, command: SimpleCommand) -> list[str]:
         if command.name == "export":  # Its arguments are assignments, which are not split.
@@ -346,7 +411,10 @@ class JobShell(Struct):
 
     def _environment(self, command: SimpleCommand) -> dict[str, str]:
         exported = {name: value for name, value in self.variables.items() if name in self.exported}
-        return exported | {name: expand_text(value, self._lookup) for name, value in command.assignments}
+        assigned: dict[str, str] = {}
+        for name, value in command.assignments:  # Each assignment sees those before it.
+            assigned[name] = expand_text(value, lambda used: assigned.get(used, self._lookup(used)))
+        return exported | assigned
 
     def _skip(self, command: SimpleCommand | CompoundCommand, reason: str) -> _Status:
         self._report(

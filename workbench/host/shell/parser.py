@@ -169,7 +169,8 @@ class _Parser:
         raise _ShellSyntaxError
 
     def _simple_command(self) -> SimpleCommand:
-        command, collected = SimpleCommand(self._position), self._script.commands
+        command = SimpleCommand(self._position, self._text.count("\n", 0, self._position) + 1)
+        collected = self._script.commands
         collected.append(command)
         first_substituted = len(collected)
         while not self._looking_at(self._command_end):

@@ -5,7 +5,7 @@ import re
 from workbench.host.jail.allowed_tools import REAL_TOOLS, tool_name
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.expansion import UNSUPPORTED_GLOB
-from workbench.host.shell.syntax import ShellScript, SimpleCommand, Word
+from workbench.host.shell.syntax import MISSING_BUILT_INS, MISSING_IN_BASH, ShellScript, SimpleCommand, Word
 from workbench.host.shell.tools import SHELL_BUILT_INS, SHELL_TOOLS, TOOLS
 from workbench.host.shell.wrappers import WRAPPERS
 
@@ -14,12 +14,13 @@ _SPECIAL_VARIABLE = re.compile(r"IFS|CDPATH|PPID|OPTIND|LINENO|PS[124]|_")
 _SPECIAL_IN_BASH = re.compile(
     r"BASH\w*|S?RANDOM|SECONDS|EPOCH\w+|E?UID|GROUPS|PIPESTATUS|SHLVL|SHELLOPTS|(?:OS|HOST|MACH)TYPE"
 )
-_MISSING_BUILT_INS = frozenset({"type", "hash", "times", "jobs", "unalias", "chdir"})
-_MISSING_IN_BASH = frozenset(
-    {"builtin", "declare", "disown", "let", "mapfile", "popd", "pushd", "readarray", "shopt", "typeset"}
-)
+_SET_IF_MISSING = frozenset({"PATH"})
+_SET_IF_MISSING_IN_BASH = _SET_IF_MISSING | {"HOSTNAME", "SHELL", "TERM"}
 _PARENT_OF_NAMED_FOLDER = re.compile(r"[^./]/+\.\.(?:/|$)")  # Only bash checks that this folder exists.
+_TILDE_IN_ASSIGNMENT = re.compile("[=:]~")
+_QUOTES_IN_BRACKETS = re.compile(r"\[[^]]*\$[^]]*]")
 _BRACE_EXPANSION = re.compile(r"\{.*(?:,|\.\.).*\}")
+_WILDCARD = re.compile(r"[*?\[{]")
 _SPECIAL_FILE = re.compile(r"/dev/(?!(?:null|stdout|stderr)$|shm/)|/proc/")
 _SUPPORTED_ARGUMENTS = {
     "cd": re.compile(r"(?:[^-\0][^\0]*)?"),
@@ -34,13 +35,13 @@ def is_supported(context: ShellContext, script: ShellScript) -> bool:
     """Return whether the built-in interpreter can run the script. It may still hand over single commands."""
     return (
         not script.needs_real_shell
-        and all(_is_supported_command(command, context.is_bash) for command in script.commands)
+        and all(_is_supported_command(context, command) for command in script.commands)
         and not _has_pipeline_with_real_tool(context, script)
         and not (context.stdin and _count_readers_of_input(script) > 1)
     )
 
 
-def _is_supported_command(command: SimpleCommand, is_bash: bool) -> bool:
+def _is_supported_command(context: ShellContext, command: SimpleCommand) -> bool:
     name, arguments = command.name, [_literal(word) for word in command.words[1:]]
     targets = [redirection.target for redirection in command.redirections]
     values = [value for _, value in command.assignments]
@@ -51,26 +52,34 @@ def _is_supported_command(command: SimpleCommand, is_bash: bool) -> bool:
     assigned += [argument.partition("=")[0] for argument in arguments if name == "export"]
     variables += assigned
     unquoted = [_literal(word, hide_quoted=True) for word in command.words]
-    if is_bash and (
-        name in _MISSING_IN_BASH
+    defaults = _SET_IF_MISSING_IN_BASH if context.is_bash else _SET_IF_MISSING
+    if any(variable in defaults and variable not in context.env for variable in variables):
+        return False
+    if context.is_bash and (
+        name in MISSING_IN_BASH
         or "+=" in name
         or any(map(_SPECIAL_IN_BASH.fullmatch, variables))
         or any(map(_BRACE_EXPANSION.search, unquoted))
         or (name == "cd" and any(map(_PARENT_OF_NAMED_FOLDER.search, arguments)))
+        or any(_WILDCARD.search(_literal(target, hide_quoted=True)) for target in targets)
         or (name == "printf" and arguments[:1] == ["-v"])
     ):
         return False
     if name in _SUPPORTED_ARGUMENTS and not _SUPPORTED_ARGUMENTS[name].fullmatch("\0".join(arguments)):
         return False
     return not (
-        name in _MISSING_BUILT_INS
+        name in MISSING_BUILT_INS
         or "PWD" in assigned
         or any(map(_SPECIAL_VARIABLE.fullmatch, variables))
         or any(map(UNSUPPORTED_GLOB.search, unquoted))
+        or any(map(_QUOTES_IN_BRACKETS.search, unquoted))
         or any(_SPECIAL_FILE.match(_literal(target)) for target in targets)
         or (values and (name in SHELL_TOOLS or name == ":"))
         or (name == "command" and arguments and arguments[0] in SHELL_BUILT_INS)
-        or (name == "cat" and any(_literal(r.target) in arguments for r in command.redirections if r.fd))
+        or any(
+            _TILDE_IN_ASSIGNMENT.search(_literal(word, hide_quoted=True))
+            for word in (*command.words, *values)
+        )
     )
 
 

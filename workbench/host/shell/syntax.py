@@ -32,6 +32,7 @@ class SimpleCommand(Struct):
     """A command with its variable assignments, arguments and redirections."""
 
     start: int  # The offset in the script.
+    line_number: int
     source: str = ""
     assignments: list[tuple[str, Word]] = field(default_factory=list)
     words: list[Word] = field(default_factory=list)
@@ -89,3 +90,7 @@ _KEYWORDS = (
     "read trap shift return break continue local readonly alias getopts ulimit"
 )
 KEYWORDS = frozenset(_KEYWORDS.split())
+MISSING_BUILT_INS = frozenset({"type", "hash", "times", "jobs", "unalias", "chdir"})
+MISSING_IN_BASH = frozenset(
+    {"builtin", "declare", "disown", "let", "mapfile", "popd", "pushd", "readarray", "shopt", "typeset"}
+)

@@ -1,25 +1,36 @@
 """Built-in commands that run another command."""
 
 import re
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
-from typing import Literal, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from msgspec.structs import replace
 
 from workbench.host.background import BackgroundProcess
+from workbench.host.errors import is_failure
 from workbench.host.fs.permissions import EXECUTE, READ
 from workbench.host.jail.allowed_tools import REAL_TOOLS, SYSTEM_FOLDERS, tool_name
 from workbench.host.process import KILLED_STATUS
 from workbench.host.shell.context import ShellContext
-from workbench.host.shell.syntax import KEYWORDS, NeedsRealShell
+from workbench.host.shell.syntax import KEYWORDS, MISSING_BUILT_INS, MISSING_IN_BASH, NeedsRealShell
 from workbench.host.shell.tools import SHELL_BUILT_INS, SHELL_TOOLS, TOOLS
-from workbench.host.shell.tools.options import parse_duration_us, parse_options
+from workbench.host.shell.tools.options import may_be_duration, parse_duration_us, parse_options
 from workbench.sim import NEVER
 
 _TIMED_OUT = 124
 _TERM_AND_KILL = ("TERM", "15", "KILL", "9")
 _FATAL_SIGNALS = (*_TERM_AND_KILL, "HUP", "1", "INT", "2", "QUIT", "3", "USR1", "USR2", "ALRM", "14")
+# How each wrapper begins its error when it cannot start a program.
+_START_ERRORS = {
+    "env": "env: '{}'",
+    "flock": "flock: failed to execute {}",
+    "nice": "nice: '{}'",
+    "nohup": "nohup: failed to run command '{}'",
+    "setsid": "setsid: failed to execute {}",
+    "timeout": "timeout: failed to run command '{}'",
+}
 
 
 class Runner(Protocol):
@@ -27,20 +38,56 @@ class Runner(Protocol):
 
     def run_line(self, context: ShellContext, line: str) -> int: ...
 
-    def run_words(self, context: ShellContext, words: Sequence[str]) -> int: ...
+    def run_words(self, context: ShellContext, words: Sequence[str], source: str = "") -> int: ...
 
 
 def is_outside_path(context: ShellContext, name: str) -> bool:
     """Return whether a name is that of a system tool, and PATH has been set to none of their folders."""
     folders = context.env.get("PATH", SYSTEM_FOLDERS[0]).split(":")
-    is_system_tool = name in REAL_TOOLS or name in TOOLS or name in WRAPPERS
-    return is_system_tool and not any(folder.rstrip("/") in SYSTEM_FOLDERS for folder in folders)
+    return _is_system_tool(name) and not any(folder.rstrip("/") in SYSTEM_FOLDERS for folder in folders)
+
+
+def is_replaced_in_path(context: ShellContext, name: str) -> bool:
+    """Return whether PATH finds one of the host's own programs before the system tool of that name."""
+    for folder in context.env.get("PATH", "").split(":") if _is_system_tool(name) else ():
+        if folder in SYSTEM_FOLDERS[:2]:
+            break
+        if (
+            (node := context.files.find(f"{folder or '.'}/{name}"))
+            and node.kind == "file"
+            and node.mode & 0o111
+        ):
+            return True
+    return False
+
+
+def _is_system_tool(name: str) -> bool:
+    return name in REAL_TOOLS or name in TOOLS or name in WRAPPERS
+
+
+def print_start_error(context: ShellContext, program: str, error: OSError) -> int:
+    """Print the error of a wrapper that cannot start a program, and return the wrapper's exit status.
+
+    Return 0 if the caller must print the shell's own error instead.
+    """
+    wrapper, is_missing = tool_name(context.argv[0]) if context.argv else "", is_failure(error, "ENOENT")
+    if wrapper in _START_ERRORS:
+        status = 127 if is_missing else 69 if wrapper == "flock" else 126
+        return context.print_error(f"{_START_ERRORS[wrapper].format(program)}: {error.strerror}", status)
+    if wrapper and not is_missing:
+        context.report(
+            f"`{wrapper}` could not start `{program}`. Its real error message and exit status may differ.",
+            "Make the file executable.",
+        )
+    return 0
 
 
 def _timeout(context: ShellContext, args: list[str], runner: Runner) -> int:
     long = {"kill-after=": "k", "signal=": "s", "foreground": "f", "preserve-status": "p"}
     options, words = parse_options(args, "+k:s:", long)
     limit_us = parse_duration_us(words[0]) if words else None
+    if limit_us is None and words and may_be_duration(words[0]):
+        raise NeedsRealShell
     if limit_us is None or len(words) < 2:
         reason = f"timeout: invalid time interval '{words[0]}'\n" if len(words) > 1 else ""
         return context.print_error(f"{reason}Try 'timeout --help' for more information.", 125)
@@ -60,10 +107,10 @@ def _timeout(context: ShellContext, args: list[str], runner: Runner) -> int:
     return 128 + 15 if "p" in options else _TIMED_OUT
 
 
-def _sh(context: ShellContext, args: list[str], runner: Runner, name: Literal["sh", "bash"] = "sh") -> int:
-    if len(args) != 2 or args[0] != "-c":
+def _sh(context: ShellContext, args: list[str], runner: Runner) -> int:
+    if len(args) != 2 or args[0] != "-c" or args[1].startswith(("-", "+")):
         raise NeedsRealShell
-    context.shell_name = name
+    context.shell_name = context.argv[0]
     return runner.run_line(context, args[1])
 
 
@@ -71,7 +118,7 @@ def _bash(context: ShellContext, args: list[str], runner: Runner) -> int:
     """Run `bash -c` like `sh -c`, unless the text may use syntax that only bash has."""
     if any(character in "".join(args) for character in "{}()[]$`\\<"):
         raise NeedsRealShell
-    return _sh(context, args, runner, "bash")
+    return _sh(context, args, runner)
 
 
 def _env(context: ShellContext, args: list[str], runner: Runner) -> int:
@@ -137,7 +184,10 @@ def parse_flock(args: list[str]) -> FlockRequest:
 def _flock(context: ShellContext, args: list[str], runner: Runner) -> int:
     words, timeout_us, conflict_status = parse_flock(args)
     has_line = words[1:2] in (["-c"], ["--command"])
-    if len(words) < 2 or (has_line and len(words) != 3):
+    shell = context.env.get("SHELL") or "/bin/sh"
+    if len(words) < 2 or (has_line and (len(words) != 3 or tool_name(shell) not in ("sh", "bash"))):
+        raise NeedsRealShell
+    if words[0].endswith("/") and not context.files.find(words[0]):
         raise NeedsRealShell
     try:
         if not context.files.find(words[0]):
@@ -148,12 +198,9 @@ def _flock(context: ShellContext, args: list[str], runner: Runner) -> int:
     if not context.locks.acquire(lock, timeout_us):
         return conflict_status
     try:
-        if has_line:  # flock runs the line with $SHELL.
-            context.shell_name = "bash" if context.env.get("SHELL", "").endswith("/bash") else "sh"
+        if has_line:
+            context.shell_name = shell
             return runner.run_line(context, words[2])
-        program = context.files.find(words[1]) if "/" in words[1] else None
-        if program and (program.kind == "folder" or not context.files.allows(words[1], EXECUTE)):
-            return context.print_error(f"flock: failed to execute {words[1]}: Permission denied", 69)
         return runner.run_words(context, words[1:])
     finally:
         context.locks.release(lock)
@@ -162,24 +209,42 @@ def _flock(context: ShellContext, args: list[str], runner: Runner) -> int:
 def _command(context: ShellContext, args: list[str], runner: Runner) -> int:
     options, words = parse_options(args, "+vp")
     if "v" in options:
-        if len(words) != 1:
+        if len(words) != 1 or "p" in options or _needs_real_lookup(context, words[0]):
             raise NeedsRealShell
-        if words[0] in SHELL_BUILT_INS or words[0] in KEYWORDS:
+        if words[0] in SHELL_BUILT_INS:
             return context.print(words[0])
         return _which(context, words, runner) and (1 if context.is_bash else 127)
-    return runner.run_words(context, words) if words else 0
+    if words and (words[0] in SHELL_BUILT_INS or _is_missing_built_in(words[0]) or "p" in options):
+        raise NeedsRealShell
+    return runner.run_words(replace(context, argv=()), words, shlex.join(words)) if words else 0
+
+
+def _is_missing_built_in(name: str) -> bool:
+    return name in KEYWORDS or name in MISSING_BUILT_INS or name in MISSING_IN_BASH or name == "exec"
+
+
+def _needs_real_lookup(context: ShellContext, name: str) -> bool:
+    """Return whether dash and bash may disagree with `which` about a name."""
+    if path := context.find_program(name):
+        return not context.files.allows(path, EXECUTE) or ("/" not in name and not path.startswith("/"))
+    return _is_missing_built_in(name) or ("/" in name and context.files.find(name) is not None)
 
 
 def _which(context: ShellContext, names: list[str], _runner: Runner) -> int:
     names = parse_options(names, "")[1]
     status = int(not names)
+    folders = [
+        folder for folder in context.env.get("PATH", "/usr/bin").split(":") if folder in SYSTEM_FOLDERS[:2]
+    ]
     for name in names:
         tool = tool_name(name)
         known = tool in {*context.programs, *REAL_TOOLS, *TOOLS, *WRAPPERS} - SHELL_TOOLS - {":", "command"}
         if (path := context.find_program(name)) and context.files.allows(path, EXECUTE):
             context.print(path)
-        elif known or context.stubs.has_program(name):
-            context.print(name if "/" in name else f"/usr/bin/{name}")
+        elif (known and (folders or "/" in name or name in context.programs)) or context.stubs.has_program(
+            name
+        ):
+            context.print(name if "/" in name else f"{folders[0] if folders else '/usr/bin'}/{name}")
         else:
             status = 1
     return status

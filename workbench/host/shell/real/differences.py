@@ -32,6 +32,7 @@ _PRESERVES_OWNER = re.compile(r"-[a-zA-Z]*[ap][a-zA-Z]*|--archive|--preserve.*")
 _BACKGROUND = re.compile(r"(?<![&<>|])&[ \t]*(?:$|\n|\)|\s(?:wait|done|sleep)\b)|\bsetsid (?:-f|--fork)")
 _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _OWN_PROCESS = re.compile(r"\$[$!]|%|\s-l\b")
+_UMASK_FOR_OWNER = re.compile(r"\bumask +0*[2-7][0-7]{2}\b")
 _STUB_FIX = "Use simpler arguments, or add a stub for the command."
 
 
@@ -75,6 +76,12 @@ def _report_shell_features(context: ShellContext, text: str, is_bash: bool) -> N
     if re.search("/dev/(?:tcp|udp)/", text):
         message = "The simulated hosts have no network, so a connection through /dev/tcp or /dev/udp fails."
         report_not_modelled(sim, message, "Add a stub that matches the whole line.", place)
+    if not context.files.checker and (context.files.umask & 0o600 or _UMASK_FOR_OWNER.search(text)):
+        message = (
+            "In a line that needs a real shell, root cannot read or write a new file if the umask "
+            "denies that to the file's owner."
+        )
+        report_not_modelled(sim, message, "Create the file first, and then use `chmod`.", place)
     if any(name == "kill" and not _OWN_PROCESS.search(command) for name, command in commands_in(text)):
         message = "In a line that needs a real shell, `kill` sees only the processes of that line."
         report_not_modelled(sim, message, "Run `kill` with a separate call, and add a stub for it.", place)

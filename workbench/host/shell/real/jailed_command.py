@@ -17,6 +17,7 @@ from workbench.host.text import decode, encode
 from workbench.trace.journal import ShellRequest, ShellResult
 
 _PAGE = 4096
+_MAX_HOSTNAME = 64
 _OUT_OF_MEMORY = (b"memory exhausted", b"out of memory", b"out of space", b"cannot allocate", b"memoryerror")
 _SET_BY_THE_SHELL = (b"PWD=", b"OLDPWD=", b"SHLVL=", b"_=")
 
@@ -38,6 +39,7 @@ class JailedCommand:
         files, limits = context.files, context.machines.limits
         used = sum(len(node.content) + _PAGE for _, node in files.disk.root.walk("/"))
         size = used + len(context.stdin) + (limits.files_mb + 2 * limits.output_mb) * MEGABYTE
+        bubblewrap = replace(bubblewrap, hostname=context.process.host[:_MAX_HOSTNAME])
         sh = context.machines.settings.sh
         if sh in bubblewrap.tools:
             bubblewrap = replace(bubblewrap, tools={**bubblewrap.tools, "sh": bubblewrap.tools[sh]})
@@ -61,7 +63,7 @@ class JailedCommand:
                 file_sync.push()
                 jail.seconds_left -= time.monotonic() - started
                 if response is None:
-                    jail.reply(pid, "real")
+                    jail.reply(pid, f"real {decode(request.words[0])}")
                 else:
                     jail.reply(pid, str(response.status % 256), response.stdout, response.stderr)
 
@@ -109,11 +111,12 @@ class JailedCommand:
             lock_file=jail.read_call(pid, "lock") or b"",
             unset=removed,
             unlocked=tuple(encode(path) for path in self._locks.held if jail.is_unlocked(path)),
+            has_unread_input=stdin is None and jail.read_call(pid, "offered") is not None,
         )
 
 
 def _names(settings: set[bytes]) -> set[bytes]:
-    return {setting.partition(b"=")[0] for setting in settings if not setting.startswith(_SET_BY_THE_SHELL)}
+    return {setting.partition(b"=")[0] for setting in settings}
 
 
 def _raise_if_limit_was_hit(stderr: bytes, memory_mb: int) -> None:

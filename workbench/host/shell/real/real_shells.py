@@ -46,6 +46,7 @@ class RealShells:
         """Run the line and return its exit status, or the reason why no real shell is available."""
         if not context.machines.settings.shell:
             return "The scenario sets `machine.shell: false`."
+        context.report_missing_input(line)
         simulated_errors: set[bytes] = set()
         locks = DescriptorLocks(context)
 
@@ -123,7 +124,8 @@ def _handle_request(
     locks.release([decode(path) for path in request.unlocked])
     limit_mb = context.machines.limits.output_mb
     out, err = OutputBuffer(limit_mb), OutputBuffer(limit_mb)
-    inner = replace(context.child(), out=out, err=err, stdin=request.stdin)
+    inner = replace(context.child(), out=out, err=err, stdin=request.stdin, argv=())
+    inner.lacks_input = request.has_unread_input
     inner.files.cwd = inner.env["PWD"] = decode(request.cwd)
     if request.umask is not None:
         inner.files.umask = request.umask & 0o777

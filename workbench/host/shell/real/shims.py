@@ -11,15 +11,16 @@ from workbench.sim import EPOCH
 from workbench.trace.journal import FileEffect
 
 # The real versions would use the clock, host name and users of the user's computer, or wait in real time.
+# The real chmod would take permissions away from root, because root is an ordinary user in the jail.
 _SIMULATED = """
     sleep timeout flock date find ls stat chgrp chown hostname uname id whoami groups getent sudo logger which
-    touch
+    touch chmod
 """
 # These get a shim so that a use whose result differs in the jail is reported (see differences.py).
 _CHECKED = "cp install ln mkfifo"
 # In the jail one user owns every file, so the real versions would ignore ownership and the sticky
 # bit.
-_SIMULATED_UNLESS_ROOT = "chmod mv rm rmdir"
+_SIMULATED_UNLESS_ROOT = "mv rm rmdir"
 _LINKS = {
     "/bin": "usr/bin",
     "/sbin": "usr/sbin",
@@ -29,6 +30,7 @@ _LINKS = {
     "/dev/stderr": "/proc/self/fd/2",
 }
 _WORD = re.compile(r"[\w/.+-]+", re.ASCII)
+_LOOKED_UP = re.compile(r"""\b(?:command +-[vV]|type|hash) +['"]?([\w/.+-]+)""", re.ASCII)
 _PROGRAM_PATH = re.compile("/(?:s?bin|libexec)/")
 _MAX_SCRIPT_BYTES = 200_000
 
@@ -61,6 +63,11 @@ class ShimLayout:
             # A path that only looks like a command may be a data file, which a shim must not replace.
             is_program = "/" not in name or _PROGRAM_PATH.search(name)
             if context.stubs.matching([command]) or (is_program and not exists):
+                self._add_shim(name)
+            elif "/" in name:
+                self._full_paths.add(name)
+        for name in _LOOKED_UP.findall(self._text):
+            if context.stubs.has_program(name):
                 self._add_shim(name)
         # A tool may be called through a variable: TOOL=/opt/bin/tool.
         names = {*context.programs, *_WORD.findall(" ".join(stub.match for stub in context.stubs.commands))}

@@ -10,9 +10,28 @@ from workbench.host.shell.tools.options import parse_octal, parse_options
 from workbench.host.text import encode
 
 _ESCAPES = {"\\n": "\n", "\\t": "\t", "\\r": "\r", "\\\\": "\\", "%%": "%"}
+_SYSLOG_PRIORITY = re.compile(
+    r"(?:(?:auth|authpriv|cron|daemon|ftp|kern|lpr|mail|news|syslog|user|uucp|local[0-7])\.)?"
+    r"(?:emerg|panic|alert|crit|err|error|warn|warning|notice|info|debug)",
+    re.IGNORECASE,
+)
 
 
 def succeed(_context: ShellContext, _args: list[str]) -> int:
+    return 0
+
+
+def sync(_context: ShellContext, args: list[str]) -> int:
+    if args:
+        raise NeedsRealShell
+    return 0
+
+
+def logger(_context: ShellContext, args: list[str]) -> int:
+    """Discard a message for the system log."""
+    options = parse_options(args, "it:p:", {"tag=": "t", "priority=": "p", "id": "i"})[0]
+    if not _SYSLOG_PRIORITY.fullmatch(options.get("p", "info")):
+        raise NeedsRealShell
     return 0
 
 
@@ -21,8 +40,8 @@ def fail(_context: ShellContext, _args: list[str]) -> int:
 
 
 def exit_shell(context: ShellContext, args: list[str]) -> int:
-    if args and not re.fullmatch("[0-9]{1,9}", args[0]):
-        if context.is_bash:
+    if args and (len(args) > 1 or not re.fullmatch("[0-9]{1,9}", args[0])):
+        if context.is_bash or re.match(r"[-+\s]*[0-9]+\s*$", args[0]):
             raise NeedsRealShell
         raise ShellExit(context.print_shell_error(f"exit: Illegal number: {args[0]}", 2))
     raise ShellExit(int(args[0]) % 256 if args else context.status)
@@ -65,6 +84,11 @@ def export(context: ShellContext, args: list[str]) -> int:
 
 def printenv(context: ShellContext, args: list[str]) -> int:
     names = parse_options(args, "")[1]
+    if context.is_bash and "PWD" in context.env and (not names or {"SHLVL", "_"} & set(names)):
+        context.report(
+            "The built-in shell does not set the variables `SHLVL` and `_`, which bash exports.",
+            "Name the variables that the script needs, as in `printenv HOME`.",
+        )
     if not names:
         return context.print(*(f"{name}={value}" for name, value in context.env.items()))
     context.print(*(context.env[name] for name in names if name in context.env))
@@ -126,6 +150,8 @@ def printf(context: ShellContext, args: list[str]) -> int:
     while remaining < 0 or 0 < len(values) < remaining:
         remaining = len(values)
         text += re.sub(r"[%\\].?", fill, template)
+    if values:  # The program warns of arguments that the template does not use.
+        raise NeedsRealShell
     context.out(encode(text))
     return 0
 

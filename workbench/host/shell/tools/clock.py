@@ -6,27 +6,32 @@ from datetime import UTC, datetime
 from workbench.host.background import script_sleep
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.syntax import NeedsRealShell
-from workbench.host.shell.tools.options import parse_duration_us, parse_options
+from workbench.host.shell.tools.options import may_be_duration, parse_duration_us, parse_options
 from workbench.host.strftime import is_utc, strftime
 from workbench.sim import SECOND
 
 _SECONDS = {"sec": 1, "second": 1, "min": 60, "minute": 60, "hour": 3600, "day": 86400, "week": 604800}
 _DAYS = {"now": 0, "today": 0, "yesterday": -1, "tomorrow": 1}
 _RELATIVE = re.compile(rf"(?:now )?([-+]?) ?(\d{{1,6}}) ?({'|'.join(_SECONDS)})s?( ago)?", re.ASCII)
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?(?:Z|[-+]\d\d:?\d\d)?)?|\d{8}", re.ASCII)
+_ISO_DATE = re.compile(
+    r"[1-9]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?(?:Z|[-+]\d\d:?\d\d)?)?|[1-9]\d{7}", re.ASCII
+)
 _SLEEP_HELP = "Try 'sleep --help' for more information."
 _ISO_FORMATS = {"date": "%F", "minutes": "%FT%R+00:00", "seconds": "%FT%T+00:00"}
 
 
 def sleep(context: ShellContext, args: list[str]) -> int:
-    args = args[1:] if args[:1] == ["--"] else args
+    if negative := next(filter(None, (re.match("-([0-9])", text) for text in args[:1])), None):
+        return context.print_error(f"sleep: invalid option -- '{negative[1]}'\n{_SLEEP_HELP}")
+    args = parse_options(args, "")[1]
     if not args:
         return context.print_error(f"sleep: missing operand\n{_SLEEP_HELP}")
-    total_us = 0
-    for text in args:
-        if (duration := parse_duration_us(text)) is None:
-            return context.print_error(f"sleep: invalid time interval '{text}'\n{_SLEEP_HELP}")
-        total_us += duration
+    if invalid := [text for text in args if parse_duration_us(text) is None]:
+        if any(map(may_be_duration, invalid)):
+            raise NeedsRealShell
+        errors = "".join(f"sleep: invalid time interval '{text}'\n" for text in invalid)
+        return context.print_error(errors + _SLEEP_HELP)
+    total_us = sum(parse_duration_us(text) or 0 for text in args)
     script_sleep(context.sim, total_us, " ".join(["sleep", *args]))
     return 0
 
@@ -51,6 +56,8 @@ def parse_date(text: str, now: int) -> int:
 
 def date(context: ShellContext, args: list[str]) -> int:
     date_format = "%a %b %e %H:%M:%S %Z %Y"
+    if sum(arg.startswith(("+", "-I", "--iso", "-R")) for arg in args) > 1:
+        raise NeedsRealShell
     for arg in list(args):
         if found := re.fullmatch(r"(?:-I|--iso-8601=?)(\w*)", arg):
             date_format = next((iso for unit, iso in _ISO_FORMATS.items() if unit.startswith(found[1])), "%?")
@@ -64,6 +71,8 @@ def date(context: ShellContext, args: list[str]) -> int:
         if len(operands) > 1 or not operands[0].startswith("+"):
             raise NeedsRealShell
         date_format = operands[0][1:]
+    if re.search("%-?[EO]", date_format):
+        raise NeedsRealShell
     sim = context.sim
     timestamp, nanoseconds = sim.unix_time, sim.now_us % SECOND * 1000
     if "d" in options:

@@ -11,9 +11,8 @@ from workbench.host.fs.permissions import WRITE
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.host.shell.tools.clock import parse_date
-from workbench.host.shell.tools.options import parse_file_args
+from workbench.host.shell.tools.options import parse_file_args, require_plain_paths
 from workbench.host.strftime import is_utc
-from workbench.host.stub_suggestions import report_not_modelled
 
 _NUMERIC_ID = re.compile("[0-9]{1,10}")
 
@@ -23,6 +22,7 @@ def touch(context: ShellContext, args: list[str]) -> int:
     if "-" in paths or ("d" in options and not is_utc(context.env)):
         raise NeedsRealShell
     files, status = context.files, 0
+    require_plain_paths(files, paths)
     when = None if options.get("d", "now") == "now" else parse_date(options["d"], context.sim.unix_time)
     for path in paths:
         node = files.find(path)
@@ -57,7 +57,11 @@ def _change_tree(
 ) -> int:
     """Apply `change` to a path, and to everything below it except links. Return the exit status."""
     files = context.files
-    if context.attempt(partial(files.stat, path), f"{tool}: cannot access '{path}'"):
+    is_broken_link = files.find(path, follow=False) and not files.unrestricted().find(path)
+    if is_broken_link and tool == "chmod":
+        return context.print_error(f"chmod: cannot operate on dangling symlink '{path}'")
+    verb = "dereference" if is_broken_link else "access"
+    if context.attempt(partial(files.stat, path), f"{tool}: cannot {verb} '{path}'"):
         return 1
     node, status = files.stat(path), change(path)
     if recursive and node.kind == "folder":
@@ -107,7 +111,12 @@ def _change_owner(
     if group and not (context.machines.users.find_group(group) or _NUMERIC_ID.fullmatch(group)):
         message = f"The scenario has no group `{group}`. `{tool}` assumed that it exists and has no members."
         fix = "Add the group to the `groups` of a user under `users` in the scenario."
-        report_not_modelled(context.sim, message, fix, context.command.place)
+        context.report(message, fix)
+    if recursive and any(context.files.find(path) is not context.files.find(path, False) for path in paths):
+        context.report(
+            f"The real `{tool} -R` changes a symbolic link itself. Here it changed the link's target.",
+            "End the path with `/` to change the folder that the link points to.",
+        )
     group_name = context.machines.users.find_group(group) or group or None
 
     def change(path: str) -> int:

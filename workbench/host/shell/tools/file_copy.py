@@ -90,7 +90,7 @@ def _resolve(files: FileSystem, path: str) -> PathParts | None:
 def _transfer(context: ShellContext, tool: str, operands: list[str], move: Callable[[str, str], int]) -> int:
     *sources, last = operands
     files, status = context.files, 0
-    require_plain_paths(files, sources)
+    require_plain_paths(files, [*sources, _destination(files, "x", last)])
     has_same_name_twice = len(set(map(last_name, sources))) < len(sources)
     if has_same_name_twice or any(re.match("/dev/(?!null$|shm/)|/proc/", path) for path in operands):
         raise NeedsRealShell
@@ -99,11 +99,9 @@ def _transfer(context: ShellContext, tool: str, operands: list[str], move: Calla
         return context.print_error(f"{tool}: target '{last}': {reason}")
     for source in sources:
         target = _destination(files, source, last)
-        status |= (
-            context.attempt(partial(files.stat, source, False), f"{tool}: cannot stat '{source}'")
-            or _refuse_other_kind(context, tool, source, target)
-            or move(source, target)
-        )
+        status |= context.attempt(
+            partial(files.stat, source, False), f"{tool}: cannot stat '{source}'"
+        ) or move(source, target)
     return status
 
 
@@ -131,6 +129,8 @@ def cp(context: ShellContext, args: list[str]) -> int:
         is_folder = node is not None and node.kind == "folder"
         if is_folder and not recursive:
             return context.print_error(f"cp: -r not specified; omitting directory '{source}'")
+        if _refuse_other_kind(context, "cp", source, target):
+            return 1
         if context.attempt(partial(_resolve, files, target), f"cp: cannot stat '{target}'"):
             return 1
         if node and node is files.find(target) and not is_folder:
@@ -142,6 +142,8 @@ def cp(context: ShellContext, args: list[str]) -> int:
             return context.print_error(f"cp: not writing through dangling symlink '{target}'")
         outer, inner = _resolve(files, source), _resolve(files, target)
         if is_folder and outer is not None and inner and inner[: len(outer)] == outer:
+            message = f"The real `cp` may copy a part of `{source}` before it refuses to copy it into itself."
+            context.report(message, "Copy the folder to a place outside it.")
             return context.print_error(f"cp: cannot copy a directory, '{source}', into itself, '{target}'")
         return copier.copy(source, target)
 
@@ -152,6 +154,8 @@ def mv(context: ShellContext, args: list[str]) -> int:
     files = context.files
 
     def move(source: str, target: str) -> int:
+        if _refuse_other_kind(context, "mv", source, target):
+            return 1
         if context.attempt(partial(_resolve, files, target), f"mv: cannot stat '{target}'"):
             return 1
         if (node := files.find(target, follow=False)) and node in (
@@ -183,6 +187,7 @@ def ln(context: ShellContext, args: list[str]) -> int:
     old = files.find(target, follow=False)
     if "f" in options and old and (old.kind == "folder" or old is files.find(operands[0])):
         raise NeedsRealShell
+    require_plain_paths(files, [target])
 
     def link(path: str) -> None:
         if "f" in options and files.find(path, follow=False):

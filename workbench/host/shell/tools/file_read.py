@@ -2,11 +2,13 @@
 
 import operator
 import re
+from functools import partial
 from stat import filemode
 
 from workbench.host.fs.disk import TYPE_BITS, Inode
 from workbench.host.fs.permissions import EXECUTE, READ, WRITE
 from workbench.host.shell.context import ShellContext
+from workbench.host.shell.redirections import FileOutput
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.host.shell.tools.options import parse_options
 from workbench.host.strftime import strftime
@@ -33,9 +35,22 @@ def cat(context: ShellContext, args: list[str]) -> int:
         node = context.files.find(path)
         if (node.kind == "device" and node.content != b"null") if node else path.startswith("/proc/"):
             raise NeedsRealShell
-    return context.for_each_path(
-        paths, lambda path: context.out(context.stdin if path == "-" else context.files.read(path)), "cat: {}"
-    )
+    status = 0
+    for path in paths:
+        # cat quotes a name only if a shell would need that.
+        name = f"'{path}'" if re.search(r"""^$|^[#~]|^[{}]$|[ !"$&()*:;<=>?\[^`|]""", path) else path
+        node = context.files.find(path)
+        if node and node.content and isinstance(context.out, FileOutput) and context.out.node is node:
+            status = context.print_error(f"cat: {name}: input file is output file")
+        else:
+            status |= context.attempt(partial(_print_file, context, path), f"cat: {name}")
+    return status
+
+
+def _print_file(context: ShellContext, path: str) -> None:
+    if path == "-":
+        context.report_missing_input("cat")
+    context.out(context.stdin if path == "-" else context.files.read(path))
 
 
 def ls(context: ShellContext, args: list[str]) -> int:
@@ -156,7 +171,7 @@ def readlink(context: ShellContext, args: list[str]) -> int:
 
 def bracket(context: ShellContext, args: list[str]) -> int:
     if args[-1:] != ["]"]:
-        return context.print_shell_error("[: missing `]'" if context.is_bash else "[: missing ]", 2)
+        raise NeedsRealShell
     return test(context, args[:-1])
 
 

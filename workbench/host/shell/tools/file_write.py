@@ -1,13 +1,16 @@
 """Tools that create and remove files and folders."""
 
 import re
+from posixpath import join
+
+from msgspec.structs import replace
 
 from workbench.host.errors import failure, is_failure
 from workbench.host.fs.disk import Inode
 from workbench.host.fs.file_system import last_name, temporary_suffix
 from workbench.host.fs.modes import changed_mode
 from workbench.host.fs.permissions import EXECUTE, READ, WRITE, PermissionChecker
-from workbench.host.shell.context import ShellContext
+from workbench.host.shell.context import ShellContext, discard_output
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.host.shell.tools.options import parse_file_args, parse_octal, require_plain_paths
 
@@ -104,11 +107,13 @@ def _may_empty(checker: PermissionChecker, top: Inode) -> bool:
 def mktemp(context: ShellContext, args: list[str]) -> int:
     options, operands = parse_file_args(args, "dp:tq", min_operands=0, directory="d")
     template = operands[0] if operands else "tmp.XXXXXXXXXX"
-    has_folder_twice = "/" in template and options.keys() & {"p", "t"}
+    has_folder_twice = "/" in template and bool(options.keys() & {"p", "t"})
+    # -t prefers TMPDIR to the folder of -p.
+    has_folder_twice = has_folder_twice or (options.keys() >= {"p", "t"} and "TMPDIR" in context.env)
     if len(operands) > 1 or has_folder_twice or not (placeholder := re.search("X{3,}$", template)):
         raise NeedsRealShell
     if not operands or options.keys() & {"p", "t"}:
-        template = f"{options.get('p') or context.env.get('TMPDIR', '/tmp')}/{template}"
+        template = join(options.get("p") or context.env.get("TMPDIR") or "/tmp", template)
     path = template.rstrip("X") + temporary_suffix(context.sim, len(placeholder[0]))
 
     def make(_template: str) -> None:
@@ -118,5 +123,7 @@ def mktemp(context: ShellContext, args: list[str]) -> int:
             context.files.open_to_write(path, truncate=True, mode=0o600)
         context.print(path)
 
+    if "q" in options:
+        context = replace(context, err=discard_output)
     kind = "directory" if "d" in options else "file"
     return context.for_each_path([template], make, f"mktemp: failed to create {kind} via template '{{}}'")

@@ -1,9 +1,13 @@
 """Tools that print the host's name, its users and its groups."""
 
+import re
+
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.host.shell.tools.options import parse_options
 from workbench.host.text import encode
+
+_UNUSUAL_NUMBER = re.compile(r"[\s+0]+[0-9]+")  # The real tools read `+7` and `007` as ids.
 
 
 def hostname(context: ShellContext, args: list[str]) -> int:
@@ -32,11 +36,15 @@ def whoami(context: ShellContext, args: list[str]) -> int:
 def id_command(context: ShellContext, args: list[str]) -> int:
     long = {"user": "u", "group": "g", "groups": "G", "name": "n", "real": "r"}
     options, names = parse_options(args, "ugGnr", long)
+    if any(map(_UNUSUAL_NUMBER.fullmatch, names)):
+        raise NeedsRealShell
     if len(names) > 1 or len(options.keys() & {"u", "g", "G"}) != bool(options):
         raise NeedsRealShell
     user = context.machines.find_user(names[0]) if names else context.process.user
     if user is None:
-        return context.print_error(f"id: '{names[0]}': no such user")
+        return context.print_error(
+            f"id: '{names[0]}': no such user" + ": No such file or directory" * (not names[0])
+        )
     member_of = list(context.machines.users.groups_of(user).items())
     choices = {"u": [(user.name, user.uid)], "g": member_of[:1], "G": member_of}
     for letter, pairs in choices.items():
@@ -47,10 +55,11 @@ def id_command(context: ShellContext, args: list[str]) -> int:
 
 
 def groups(context: ShellContext, args: list[str]) -> int:
-    if len(parse_options(args, "")[1]) > 1:
+    args = parse_options(args, "")[1]
+    if len(args) > 1:
         raise NeedsRealShell
     user = context.machines.find_user(args[0]) if args else context.process.user
-    if user is None:
+    if user is None or (args and args[0] != user.name):  # Unlike id, groups does not accept a uid.
         return context.print_error(f"groups: '{args[0]}': no such user")
     names = " ".join(context.machines.users.groups_of(user))
     return context.print(f"{args[0]} : {names}" if args else names)
@@ -59,7 +68,7 @@ def groups(context: ShellContext, args: list[str]) -> int:
 def getent(context: ShellContext, args: list[str]) -> int:
     users = context.machines.users
     database, *keys = args or [""]
-    if any(key.startswith("-") for key in keys):
+    if any(key.startswith("-") or _UNUSUAL_NUMBER.fullmatch(key) for key in keys):
         raise NeedsRealShell
     if database == "passwd":
         lines = [user and users.passwd_line(user) for user in map(users.find, keys)] or [users.passwd_file()]

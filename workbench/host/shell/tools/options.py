@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from getopt import GetoptError, getopt, gnu_getopt
 
+from workbench.host.errors import is_failure
 from workbench.host.fs.file_system import FileSystem
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.sim import SECOND
@@ -42,21 +43,28 @@ def parse_file_args(
 
 
 def require_plain_paths(files: FileSystem, paths: Iterable[str]) -> None:
-    """Leave a symbolic link with a trailing slash to the real tool, because each tool has its own rule."""
+    """Leave a path that uses a file or a link as a folder to the real tool. Each tool has its own rule."""
     for path in paths:
-        if (
-            path.endswith("/")
-            and (node := files.find(path.rstrip("/"), follow=False))
-            and node.kind == "link"
-        ):
-            raise NeedsRealShell
+        try:
+            node = files.unrestricted().stat(path.rstrip("/"), follow=False)
+        except OSError as error:
+            if is_failure(error, "ENOTDIR"):
+                raise NeedsRealShell from None
+        else:
+            if path.endswith("/") and node.kind != "folder":
+                raise NeedsRealShell
 
 
 def parse_duration_us(text: str) -> int | None:
     if text in ("inf", "infinity"):
         return _MAX_DURATION_S * SECOND
-    found = re.fullmatch(r"((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)([smhd]?)", text, re.ASCII)
+    found = re.fullmatch(r" *\+?((?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)([smhd]?)", text, re.ASCII)
     return round(min(float(found[1]) * _UNITS[found[2]], _MAX_DURATION_S) * SECOND) if found else None
+
+
+def may_be_duration(text: str) -> bool:
+    """Return whether the real tools may accept a text that `parse_duration_us` does not, such as `0x10`."""
+    return bool(re.match(r"\s*[-+]?(?:0x|inf)|\s*-[0.]|[\t\n]", text, re.IGNORECASE))
 
 
 def parse_octal(text: str) -> int:

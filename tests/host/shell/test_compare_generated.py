@@ -1,0 +1,45 @@
+"""A command gives the status, outputs and files of the real shell, or else it gives a finding."""
+
+import shutil
+
+import pytest
+
+from tests.host.harness import needs_jail
+from tests.host.shell.compare_generated import Case, compare, generate_cases
+
+pytestmark = [
+    needs_jail,
+    pytest.mark.skipif(not (shutil.which("dash") and shutil.which("bash")), reason="needs dash and bash"),
+]
+
+
+@pytest.mark.parametrize("sh", ["dash", "bash"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "cat nope a.txt >>log 2>>log",
+        "cat *.txt >>b.txt; cat *.none",
+        "command -v ./a.txt; echo $?; PATH=.:$PATH; command -v a.txt",
+        "if command -v nosuch; then echo found; fi",
+        "env -i X=1 awk 'BEGIN { for (name in ENVIRON) print name }'",
+        "(env -i timeout 5 awk 'BEGIN { for (name in ENVIRON) print name }')",
+        "env -i sh -c 'echo $PATH'",
+        "timeout 5 ./a.txt; nice ./d; flock lock ./a.txt",
+        "true\ncd nope\n./a.txt\n[ a -eq 1 ]",
+        "/bin/rm nope; /bin/sh -c 'cd nope'; flock lock -c 'cd nope'",
+        "(/bin/ls -F nope; find . -bogus)",
+        "(chmod 444 a.txt; echo more >>a.txt; chmod 644 a.txt)",
+        "cp run.sh date; PATH=/tmp/work:$PATH; date today",
+        "sleep -1; sleep a b; sync nope; mktemp -q -p nope",
+        "X=a:~; echo $X; echo a >a.txt/",
+    ],
+)
+def test_a_line_gives_exactly_the_real_result(line, sh):
+    assert compare("line", Case(line, sh)) == ("same", {})
+
+
+@pytest.mark.parametrize("kind", ["line", "script"])
+def test_no_generated_case_differs_without_a_finding(kind):
+    results = [(case, *compare(kind, case)) for case in generate_cases(kind, seed=0, count=100)]
+    assert [result for result in results if result[1] == "silent"] == []
+    assert sum(verdict == "same" for _, verdict, _ in results) >= 40
