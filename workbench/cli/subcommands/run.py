@@ -1,5 +1,6 @@
 """The `run` command, which runs one scenario in the terminal."""
 
+import gc
 import sys
 from pathlib import Path
 
@@ -45,6 +46,9 @@ def command(
     from workbench.cli.run_follower import RunFollower
     from workbench.engine.loading.loader import open_path
 
+    # The imported modules are never garbage. Scanning them, in the forked child and again when this process
+    # exits, would take a seventh of a short run.
+    gc.freeze()
     writer, folder = None, printing.project_folder(path)
     if target:
         from workbench.cli.output.trace_output import TraceWriter, check_target
