@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.plugins.common.sample_site import cli_filter, job_submit
+from tests.plugins.common.sample_site import Site, cli_filter, job_submit
 from workbench.findings import lint
 from workbench.plugins import KINDS
 from workbench.slurm.releases import Release
@@ -275,6 +275,35 @@ def test_a_threshold_can_handle_an_unset_value(code, expected):
 def test_a_format_string_in_a_helper_is_reported_once():
     script = job_submit("log(job.name) log(job.comment)", top="local function log(s) slurm.log_info(s) end")
     assert len(findings(script, "format-string")) == 1
+
+
+@pytest.mark.parametrize(("name", "is_harmless"), [("null", True), ("None", True), ("True", False)])
+def test_another_word_for_nil_is_harmless(name, is_harmless):
+    (message,) = findings(job_submit(f"if job.account == {name} then {REJECT} end"), "unknown-name")
+    assert ("has no effect" in message) == is_harmless
+
+
+@pytest.mark.parametrize(
+    ("table", "name", "expected"),
+    [
+        ("jobs", "array_task_cnt", []),
+        ("jobs", "comment", []),
+        ("jobs", "coment", ["`slurm.jobs[i]` has no field `coment`, so its value is nil."]),
+        ("reservations", "accounts", []),
+        ("reservations", "acounts", ["`slurm.reservations[i]` has no field `acounts`, so its value is nil."]),
+    ],
+)
+def test_a_nil_field_of_a_listed_job_or_reservation_is_a_mistake_only_if_it_is_unknown(table, name, expected):
+    create = "scontrol create reservation ReservationName=a.b StartTime=now Duration=9 Users=bob Nodes=ALL"
+    site = Site(
+        job_submit(f'for _, item in pairs(slurm.{table}) do slurm.log_info("%s", tostring(item.{name})) end'),
+        {"run": create, "user": "root"},
+        "sbatch -H job.sh",
+        {"sleep": 2},
+        "sbatch -H job.sh",
+    )
+    assert "nil" in site.lua_log
+    assert [problem.message for problem in site.trace.findings if problem.rule == "unknown-name"] == expected
 
 
 def test_a_test_of_a_field_also_covers_its_alias():

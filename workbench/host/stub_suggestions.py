@@ -60,5 +60,5 @@ def suggest_module_stub(sim: Sim, name: str, place: Place | None) -> None:
     entry = f"{yaml_quoted(name)}: {module_stub_path(name)}"
     fix = f"Write a stub in Lua and add it to the scenario: stubs: {{modules: {{{entry}}}}}"
     sim.record(StubWanted("module", name, sim.current.call, place))
-    message = f"The module `{name}` is not in the project, so `require` failed."
+    message = f"The project has no module `{name}` in the folders of `package.path`, so `require` failed."
     report_not_modelled(sim, message, fix, place, subject=name)

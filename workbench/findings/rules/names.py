@@ -12,6 +12,7 @@ from workbench.slurm.releases import availability, slurm_table_of
 from workbench.util.problems import Problem, RuleId
 from workbench.util.text import STRICT_CUTOFF, closest_match
 
+_WORDS_FOR_NIL = ("nil", "null", "none", "undefined")
 _SLURM_GLOBALS = ("slurm", "slurm_backtrace_on_error")
 LUA_REPLACEMENTS = {
     "unpack": "`(table.unpack or unpack)`",
@@ -89,7 +90,12 @@ def unknown_globals(script: ScriptFacts) -> Iterator[Problem]:
             continue
         if versions := [lua for lua in LUA_VERSIONS if name in library_names(lua)]:
             yield from _wrong_version_problems(script, name, access, versions)
-        elif not script.may_define_unknown_globals and not name.startswith("_"):
+        elif script.may_define_unknown_globals or name.startswith("_"):
+            continue
+        elif name.lower() in _WORDS_FOR_NIL:
+            message = f"`{name}` is not defined. This has no effect, because it is nil, as intended."
+            yield access.site.problem(RuleId.UNKNOWN_NAME, message, "Write `nil`.", "note")
+        else:
             suggestion = _suggest_global(script, name)
             fix = f"Did you mean `{suggestion}`?" if suggestion else "Define it as a `local` above this line."
             yield access.site.problem(

@@ -33,6 +33,19 @@ def _resolve_path(call: CallSummary, steps: list[str]) -> AbstractValue:
     return base
 
 
+def _unknown_item_field(script: ScriptFacts, table_name: str, name: str) -> Problem | None:
+    """Return the problem with a nil field of an item of `slurm.jobs` or `slurm.reservations`, if any."""
+    declaration = script.declaration
+    table = next((field for field in declaration.slurm_adds if field.name == table_name), None)
+    if table and table_name == "jobs":  # Each job has the fields of the `job_rec` parameter.
+        params = (param for hook in declaration.hooks for param in hook.params)
+        table = replace(table, fields=next(param.fields for param in params if param.name == "job_rec"))
+    if table is None:
+        return None
+    item = member_value(declared_value(f"slurm.{table_name}", table), None)
+    return fields.unknown_field(item, name) if fields.is_unknown_field(item, name) else None
+
+
 def _was_analysed(script: ScriptFacts, event: ev.Observed, place: ev.Place, name: str) -> bool:
     """Return whether static analysis saw the same use that the run observed."""
     if event.what == "proxy-listed":
@@ -95,6 +108,8 @@ class ObservationRule(EventRule):
             return None
         if event.what == "proxy-listed":
             return fields.proxy_iteration(AbstractValue(path=event.name))
+        if steps[0] == "slurm" and len(steps) > 2:
+            return _unknown_item_field(script, steps[1], name)
         base = _resolve_path(call, steps[:-1] or steps)
         if event.what == "write-dropped":
             return fields.dropped_write(base, name)
