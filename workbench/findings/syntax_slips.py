@@ -7,8 +7,9 @@ from workbench.util.lua_text import STRING_OR_COMMENT
 _HASH_COMMENT = "Start a comment with `--`. In Lua, `#` is the length operator."
 _SLIPS = (
     (
-        r"\{%|<%|\$\{\w|@\w+@|\{\{\s*[A-Za-z_][\w.]*\s*(\|[^{}]*)?\}\}|^\s*\{#",
-        "This line has a template tag. Open the rendered file, or replace the tag with its value.",
+        r"\{%|<%|\$\{\w|@\w+@|\{\{\s*[A-Za-z_][\w.]*\s*(\|[^{}]*)?\}\}|^\s*\{#"
+        r"|\{\{[^{}=]*\bif\b[^{}]*\belse\b[^{}]*\}\}",
+        "This line has a template tag, so the script needs to be rendered first. Open the rendered file.",
     ),
     (r"^\s*#\s", _HASH_COMMENT),
     (r"^\s*//|/\*", "Start a comment with `--`, or enclose it in `--[[` and `]]`."),

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from workbench.engine.loading.loader import open_path
 from workbench.engine.loading.plan import RunPlan
+from workbench.engine.loading.unrendered_scripts import check_is_rendered
 from workbench.engine.supervised.heartbeat import ENGINE_CPU_LIMIT_S, internal_error_problem
 from workbench.impact.comparison import ScriptComparison
 from workbench.impact.job_file import SITE_SCENARIO, SUBMIT_SCRIPT, ImportedRequest, JobFile
@@ -55,7 +56,9 @@ class ImpactRun:
         self._job_file = JobFile(project)
         self._scripts = project / SUBMIT_SCRIPT, script
         self.old = open_path(project, SITE_SCENARIO, lua=lua, slurm=slurm)
-        self.new = replace(self.old, files=self.old.files | {SUBMIT_SCRIPT: read_file(script)})
+        source = read_file(script)
+        check_is_rendered(str(script), self.old.files | {str(script): source})
+        self.new = replace(self.old, files=self.old.files | {SUBMIT_SCRIPT: source})
         self.total = self._job_file.header.requests
         if not self.total:
             fix = "Import the site again, with the output of `sacct -P` or `sacct --json`."

@@ -30,6 +30,8 @@ _LANGUAGES = {
     ".erb": _Language("an ERB", re.compile("<%"), _EMBEDDED_STATEMENT, "`erb`"),
     ".epp": _Language("an EPP", re.compile("<%"), _EMBEDDED_STATEMENT, "`puppet epp render`"),
 }
+_VALUE_TAG = re.compile(r"\{\{ [A-Za-z_][\w.]* (\|[^{}\n]*)?\}\}|<%= *[@$][\w:]+ *-?%>")
+_REPLACES_TAGS = re.compile(r"\b(gsub|gmatch)\b.*(\{%?\{|<%)")  # The script has templates of its own.
 # A file with one of these suffixes is installed without the suffix.
 TEMPLATE_SUFFIXES = (".in", ".example", *_LANGUAGES)
 
@@ -68,7 +70,7 @@ def _render_fix(language: _Language) -> str:
     return f"Render it, for example with {language.render_with}, and open the result."
 
 
-def check_is_rendered(file: str, source: bytes) -> None:
+def check_has_no_tags_in_code(file: str, source: bytes) -> None:
     """Raise BadInput if a script has a tag in its code. Lua would read `{{ x }}` as a nested table."""
     if tag := next((tag for tag in _tags(file, source) if tag.is_in_code), None):
         message = f"This script is {tag.language.name} template, so it needs to be rendered first."
@@ -79,10 +81,27 @@ def unrendered_tags(file: str, source: bytes) -> list[Problem]:
     """Return a warning for a script that can run as it is, but has tags in its strings or comments."""
     tags = list(_tags(file, source))
     if not tags:
-        return []
+        return _tags_in_strings(file, source) if file.endswith(".lua") else []
     language, line, _ = tags[0]
     message = (
         f"This script is {language.name} template that has not been rendered. It runs with its tags in "
         "place, so results that depend on them are wrong."
     )
     return [Problem(RuleId.NOT_MODELLED, message, file, line, _render_fix(language), "warning")]
+
+
+def _tags_in_strings(file: str, source: bytes) -> list[Problem]:
+    """Return a warning for a `.lua` file with a string such as "{{ partition }}"."""
+    text = decode_text_file(source)
+    if _REPLACES_TAGS.search(text):
+        return []
+    for found in STRING_OR_COMMENT.finditer(text):
+        if not found[0].startswith("--") and (tag := _VALUE_TAG.search(found[0])):
+            line = text.count("\n", 0, found.start() + tag.start()) + 1
+            message = (
+                f"`{tag[0]}` looks like a template tag. If this script needs to be rendered first, results "
+                "that depend on this string are wrong."
+            )
+            fix = "Render the script, and open the result."
+            return [Problem(RuleId.NOT_MODELLED, message, file, line, fix, "warning")]
+    return []

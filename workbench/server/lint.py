@@ -1,5 +1,6 @@
 """The process that lints the text in the editor while the user types."""
 
+from workbench.engine.loading.unrendered_scripts import check_is_rendered
 from workbench.findings import lint
 from workbench.findings.rule import NO_RULES
 from workbench.findings.script_kind import guess_declaration
@@ -9,7 +10,7 @@ from workbench.project.conf.resources_yaml import read_resources, resource_notes
 from workbench.project.conf.slurm_conf import read_slurm_conf
 from workbench.project.scenario import scenario
 from workbench.project.scenario.file_names import is_scenario_file
-from workbench.project.templates import check_is_rendered, file_or_template
+from workbench.project.templates import file_or_template
 from workbench.slurm.declarations import PluginDeclaration
 from workbench.util.problems import BadInput, Problem, RuleId
 from workbench.worker.framing import Channel
@@ -38,7 +39,11 @@ def lint_file(file: str, request: LintRequest) -> list[Problem]:
 
 def _lint_script(file: str, request: LintRequest) -> list[Problem]:
     source = request.files[file]
-    check_is_rendered(file, source)
+    try:
+        check_is_rendered(file, request.files)
+    except BadInput as error:
+        if error.problem.file == file:  # A module's tags are shown in the module's own tab.
+            raise
     declaration = guess_declaration(file, source, request.declarations)
     if declaration is None:  # This is a module. Its other findings come from the script that loads it.
         problems = lint(file, source, _MODULE, request.lua)

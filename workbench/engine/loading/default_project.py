@@ -14,6 +14,7 @@ from workbench.engine.loading.plan import (
 from workbench.engine.loading.probe import probe_script
 from workbench.engine.loading.script_dependencies import referenced_files
 from workbench.engine.loading.unread_links import unread_links
+from workbench.engine.loading.unrendered_scripts import check_is_rendered
 from workbench.findings.lua_versions import syntax_slip_fix
 from workbench.findings.script_kind import KindMatch, match_kind
 from workbench.plugins import KINDS
@@ -22,7 +23,7 @@ from workbench.project.folder import read_file
 from workbench.project.scenario.file_names import is_scenario_file
 from workbench.project.script_paths import SCRIPT_SUFFIXES
 from workbench.project.settings import CONFIG_FILES, PROJECT_ROOT
-from workbench.project.templates import check_is_rendered, file_or_template
+from workbench.project.templates import file_or_template
 from workbench.trace.model import LuaVersion, Setup
 from workbench.util.problems import BadInput
 from workbench.util.symlinks import path_inside
@@ -32,7 +33,7 @@ def setup_for_script(
     script: str, files: dict[str, bytes], links: dict[str, str], lua: LuaVersion, modules: Iterable[str] = ()
 ) -> Setup:
     """Generate a project around a script. Of the other files, keep only `modules` and referenced ones."""
-    check_is_rendered(script, files[script])
+    check_is_rendered(script, files)
     files, links = referenced_files([script, *modules], files, links)
     kind = detect_kind(script, files, links, lua)
     generated = kind.default_project(script, files[script])

@@ -15,6 +15,7 @@ from workbench.engine.loading.default_project import (
 )
 from workbench.engine.loading.plan import RunPlan, configured_scripts, is_project_path
 from workbench.engine.loading.unread_links import unread_links
+from workbench.engine.loading.unrendered_scripts import check_is_rendered
 from workbench.findings import lint
 from workbench.plugins import KINDS
 from workbench.plugins.kind import DEFAULT_SCENARIO, PluginKind
@@ -29,7 +30,7 @@ from workbench.project.script_paths import (
     project_file_at,
 )
 from workbench.project.settings import CONFIG_FILES
-from workbench.project.templates import TEMPLATE_SUFFIXES, check_is_rendered, installed_name, unrendered_tags
+from workbench.project.templates import TEMPLATE_SUFFIXES, installed_name, unrendered_tags
 from workbench.slurm.releases import DEFAULT_RELEASE, parse_release
 from workbench.trace.file import is_trace
 from workbench.trace.model import LuaVersion, Setup
@@ -121,7 +122,7 @@ def open_path(
     )
     for _, script in configured_scripts(setup.files):
         if file := project_file_at(script, setup, settings.machine.mounts):
-            check_is_rendered(file, setup.files[file])
+            check_is_rendered(file, setup.files)
     return setup
 
 
@@ -147,7 +148,7 @@ def lint_path(
         project = read_project_settings(files)
         version = lua or project.lua or _DEFAULT_LUA
         release = parse_release(slurm or project.slurm or DEFAULT_RELEASE.name)
-        check_is_rendered(name, files[name])
+        check_is_rendered(name, files)
         scripts = [(detect_kind(name, files, links, version), name)]
         project_problems = unrendered_tags(name, files[name])
     else:
@@ -157,7 +158,7 @@ def lint_path(
         if "slurm.conf" in setup.generated_files:  # Then the site's configuration may enable every script.
             project_problems = [item for item in project_problems if item.rule != RuleId.SCRIPT_NOT_CALLED]
     for kind, file in scripts:
-        check_is_rendered(file, files[file])
+        check_is_rendered(file, files)
         kind.declaration.check_exists_in(release, file)
     return {
         file: [problem for problem in project_problems if problem.file == file]

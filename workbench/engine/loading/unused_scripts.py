@@ -49,7 +49,7 @@ def _unused_scripts(
     """Yield one script for each plugin kind that has a script in the project, but is not enabled."""
     for kind in (kind for kind in KINDS if kind not in enabled):
         for file in _scripts_of_kind(kind, files, is_any_enabled=bool(enabled)):
-            if file not in loaded_files and not any(_loads(files[other], file) for other in loaded_files):
+            if file not in loaded_files and not any(loads_file(files[other], file) for other in loaded_files):
                 yield kind, file
                 break
 
@@ -66,7 +66,8 @@ def _scripts_of_kind(kind: PluginKind, files: Mapping[str, bytes], is_any_enable
     return [*usual, *(file for file in files if file.endswith(SCRIPT_SUFFIXES) and names_a_hook(file))]
 
 
-def _loads(source: bytes, file: str) -> bool:
+def loads_file(source: bytes, file: str) -> bool:
+    """Return whether a script has a `require`, `dofile` or `loadfile` line that names a file."""
     code = STRING_OR_COMMENT.sub(
         lambda found: "" if found[0].startswith("--") else found[0], decode_text_file(source)
     )

@@ -1,0 +1,77 @@
+"""A template is recognised in a file that is named `.lua`, and real Lua is not taken for one."""
+
+import pytest
+
+from tests.cli.support import write
+from tests.plugins.common.sample_site import NODES, job_submit
+from workbench.engine.loading.loader import lint_path, open_path
+from workbench.util.problems import BadInput
+
+SCRIPT = job_submit()[1]
+
+
+def site(folder, code, **modules):
+    files = {
+        "slurm.conf": f"JobSubmitPlugins=lua\n{NODES}",
+        "job_submit.lua": f"-- Größe\r\n{code}\n{SCRIPT}",
+    }
+    return write(folder, files | {f"{name}.lua": text for name, text in modules.items()})
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "local limit = {{ max_cpus }}",
+        "local limit = {{limit}}",
+        "LIMIT = {{ LIMIT }}",
+        "local names = { 'é', {{ site.name }} }",
+        "local limit = {{ limits['cpu'] | default(4, true) }}",
+        "local home = {{ lookup('env', 'HOME') }}",
+    ],
+)
+def test_a_tag_in_a_lua_file_needs_rendering(tmp_path, code):
+    site(tmp_path, code)
+    for load in (open_path, lint_path):
+        for path in (tmp_path, tmp_path / "job_submit.lua"):
+            with pytest.raises(BadInput, match=r"job_submit\.lua:2: .* needs to be rendered"):
+                load(path)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "local rows = {{ name = 1 }}",
+        "local rows = {{ 1, 2 }, { 3 }}",
+        "local x = 1\nlocal rows = {{ x }}",
+        "function rows() return {{ x }} end\nx = 1",
+        "local function rows(x) return {{ x.name }} end",
+        'require("site")\nlocal rows = {{ from_module }}',
+        "local rows = {{ slurm.SUCCESS }}, {{ os.time() }}, {{ true }}",
+        "-- {{ ansible_managed }}",
+        "local command = \"docker inspect --format '{{ .Id }}'\"",
+        'local text = ("Hello {{ name }}"):gsub("{{ (%w+) }}", { name = "you" })',
+    ],
+)
+def test_real_lua_is_not_a_template(tmp_path, code):
+    site(tmp_path, code, site="from_module = 1", unused="return {{ tag }}")
+    assert lint_path(tmp_path) == {"job_submit.lua": []}
+
+
+def test_a_tag_in_a_module_needs_rendering(tmp_path):
+    site(tmp_path, 'local limits = require("limits")', limits="return { cpus = {{ max_cpus }} }")
+    with pytest.raises(BadInput, match=r"limits\.lua:1: .* needs to be rendered"):
+        open_path(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("code", "rule"),
+    [
+        ('local partition = "{{ default_partition }}"', "not-modelled"),
+        ('local partition = "<%= @partition %>"', "not-modelled"),
+        ("{% if gpus %}", "lua-error"),
+        ("local debug = {{ 'true' if verbose else 'false' }}", "lua-error"),
+    ],
+)
+def test_other_tags_are_findings(tmp_path, code, rule):
+    (problem,) = lint_path(site(tmp_path, code))["job_submit.lua"]
+    assert (problem.rule, problem.line, "needs to be rendered" in str(problem)) == (rule, 2, True)

@@ -1,0 +1,61 @@
+"""Rejects a script that needs to be rendered, whether or not its file name says that it is a template."""
+
+import re
+from collections.abc import Mapping
+
+from workbench.engine.loading.unused_scripts import loads_file
+from workbench.findings.lua_versions import LUA_VERSIONS, library_names
+from workbench.findings.source.scopes import read_names
+from workbench.project.templates import check_has_no_tags_in_code
+from workbench.util.lua_text import STRING_OR_COMMENT
+from workbench.util.problems import BadInput
+from workbench.util.text import decode_text_file
+
+# One expression in double braces. A table with named fields or with several items does not match.
+_JINJA_EXPRESSION = re.compile(r"\{\{\s*([A-Za-z_]\w*)(?:\([^{}\n]*\)|[^{}\n,;=()])*\}\}")
+
+
+def check_is_rendered(script: str, files: Mapping[str, bytes]) -> None:
+    """Raise BadInput if a script, or a module that it loads, has a template tag in its code."""
+    check_has_no_tags_in_code(script, files[script])
+    for file, source in files.items():
+        is_candidate = file.endswith(".lua") and b"{{" in source
+        if is_candidate and (file == script or loads_file(files[script], file)):
+            _check_double_braces(file, files)
+
+
+def _check_double_braces(file: str, files: Mapping[str, bytes]) -> None:
+    """Lua reads `{{ x }}` as a nested table. It is taken for a tag only if nothing defines `x`."""
+    text = decode_text_file(files[file])
+    code = STRING_OR_COMMENT.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
+    for found in _JINJA_EXPRESSION.finditer(code):
+        name, start = found[1], found.start(1)
+        line, column = code.count("\n", 0, start) + 1, start - code.rfind("\n", 0, start) - 1
+        uses = read_names(file, text).uses
+        is_global = any((use.line, use.column, use.kind) == (line, column, "global") for use in uses)
+        if is_global and not _may_be_defined(name, files, (file, line)):
+            tag = " ".join(text[found.start() : found.end()].split())
+            message = (
+                f"`{tag}` looks like a Jinja tag, because nothing defines `{name}`. If this script is a "
+                "template, it needs to be rendered first."
+            )
+            fix = (
+                "Render it, for example with Ansible's `template` module, and open the result. If you mean a "
+                f"nested table, define `{name}`."
+            )
+            raise BadInput(message, file, line, fix)
+
+
+def _may_be_defined(name: str, files: Mapping[str, bytes], tag_place: tuple[str, int]) -> bool:
+    """Return whether Lua, Slurm or a project file can define a global. `x = {{ x }}` does not define it."""
+    if name == "slurm" or any(name in library_names(lua) for lua in LUA_VERSIONS):
+        return True
+    for file in (file for file in files if file.endswith(".lua")):
+        names = read_names(file, decode_text_file(files[file]))
+        modules = (load.name for load in names.loads)  # In Lua 5.1, a module sets a global with its name.
+        definitions = (use for use in names.uses if use.is_definition and (use.file, use.line) != tag_place)
+        if names.environment_line or name in modules:
+            return True
+        if any((use.kind, use.text) == ("global", name) for use in definitions):
+            return True
+    return False
