@@ -31,6 +31,7 @@ def errors(trace):
         (job_submit('local file = io.open("/proc/loadavg")\nprint(file:read())'), "not-modelled"),
         (job_submit(f"{READ}print(job.comment:upper())"), "lua-error"),
         (job_submit("local own\nprint(own.x)", top=READ), "lua-error"),
+        (job_submit('pcall(require, "db")\ndb_open()'), "not-modelled"),
     ],
 )
 def test_an_error_after_a_gap(script, rule):
@@ -46,3 +47,51 @@ def test_a_missing_file_is_a_gap_only_with_generated_steps(tmp_path, code):
     (tmp_path / "job_submit.lua").write_text(script[1])
     assert errors(simulate(open_path(tmp_path / "job_submit.lua"))) == ["not-modelled"]
     assert errors(Site(script).trace) == ["lua-error"]
+
+
+def run_error(code, top=""):
+    """Return the finding for the error that a hook raises after a command went unanswered."""
+    findings = Site(job_submit(READ + code, top=top)).trace.findings
+    return next(problem for problem in findings if " raised an error" in problem.message)
+
+
+@pytest.mark.parametrize(
+    ("code", "top"),
+    [
+        ("check_quota(line)", ""),
+        ('if not line then slurm.log_eror("no answer") end', ""),
+        ('local text = "é" .. undefined_name', ""),
+        ("local limit\nlocal twice = limit * 2", ""),
+        ("local account = job.comment\nprint(account:upper(), line)", ""),
+        ('job.comment = job.comment .. "x"', ""),
+        ('local text = string.format("%d",\n"many")', ""),
+        ("if LIMIT > 4 then return 0 end", 'LIMIT = "8"\n'),
+        ("print(#limits)\nlocal most = limits.gpus + 1", "local limits = { gpu = 4 }\n"),
+    ],
+)
+def test_an_error_that_the_missing_answer_cannot_cause_is_the_scripts(code, top):
+    assert run_error(code, top).rule == "lua-error"
+
+
+@pytest.mark.parametrize(
+    ("code", "top"),
+    [
+        ("local used = tonumber(line or '')\nif used > 4 then return 0 end", ""),
+        ("local limit\nif line then limit = 4 end\nlocal twice = limit * 2", ""),
+        ("if line then LIMIT = 4 end\nlocal twice = LIMIT * 2", ""),
+        ("job.comment = line\nprint(job.comment:upper())", ""),
+        ("if line then job.comment = 'x' end\nlocal text = job.comment\nprint(text:upper())", ""),
+        ("local seen = {}\nif line then seen[line] = 1 end\nlocal n = seen.alice + 1", ""),
+        ("local rows = {}\ntable.insert(rows, line)\nlocal n = rows[1] + 1", ""),
+        ("shout(line)", "local function shout(text)\nreturn text:upper()\nend\n"),
+        ('local file = io.open("/tmp/written-by-the-tool")\nfile:read()', ""),
+        ('if not line then\nerror("no quota")\nend', ""),
+        ('local text = string.format("%d",\nline)', ""),
+        ('io.popen("other-tool"):read("*l"):upper()', ""),
+    ],
+)
+def test_an_error_that_may_have_either_cause_is_shown_with_its_line(code, top):
+    problem = run_error(code, top)
+    assert problem.rule == "not-modelled"
+    assert "an error at job_submit.lua:" in problem.message
+    assert problem.message.endswith("Either that caused the error, or the script has a mistake.")

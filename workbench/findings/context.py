@@ -31,7 +31,7 @@ class AnalysisContext:
         self.demo_jobs: set[int | None] = set()
         self.found: dict[tuple[object, ...], Problem] = {}
         self._files = dict(header.setup.files)
-        self.gaps = Gaps(header.setup, self.source)
+        self.gaps = Gaps(header.setup, self._files)
         self._edit_count = 0
         self._script_by_state: dict[int, ScriptFacts] = {}
 

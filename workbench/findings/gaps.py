@@ -2,15 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping
 
-from workbench.slurm.declarations import Field
+from workbench.findings.error_causes import ErrorSource
+from workbench.slurm.declarations import Hook
 from workbench.trace import events as ev
 from workbench.trace.model import Setup
 from workbench.util.problems import Problem, RuleId
 
 # Lua names the variable or field that had the wrong value, as in "a nil value (local 'output')".
 _NAMED_VALUE = re.compile(r"(local|global|upvalue|field) '(\w+)'")
+_LOADS_MODULE = re.compile(r"\b(require|dofile|loadfile)\b")
 _MISSING_FILE = re.compile(r"(/[^\s:]+): No such file or directory")
 _KERNEL_FILE = re.compile(r"""(^|["'])/(proc|sys)/""")
 _MISSING_FILE_FIX = (
@@ -20,17 +22,15 @@ _MISSING_FILE_FIX = (
 
 
 def is_certain_cause(gap: Problem, failure: ev.LuaFailure) -> bool:
-    """Return whether an error names something that is not simulated, or arose on the line that used it."""
-    is_named = any(text in failure.message for text in (f"module '{gap.subject}'", f"simulate {gap.subject}"))
-    place = failure.place
-    return is_named or (place is not None and (place.file, place.line) == (gap.file, gap.line))
+    """Return whether an error names something that is not simulated."""
+    return any(text in failure.message for text in (f"module '{gap.subject}'", f"simulate {gap.subject}"))
 
 
 class Gaps:
     """The missing commands, modules and functions that each call of a run has met."""
 
-    def __init__(self, setup: Setup, source: Callable[[str], bytes]) -> None:
-        self._source = source
+    def __init__(self, setup: Setup, files: Mapping[str, bytes]) -> None:
+        self._files = files  # The caller keeps them up to date.
         self._is_generated = setup.scenario in setup.generated_files
         # The key None is for the top-level code of the scripts. Each gap is kept once for each call.
         self._by_call: dict[int | None, dict[str, Problem]] = defaultdict(dict)
@@ -42,19 +42,33 @@ class Gaps:
     def occurred_in(self, call: int) -> bool:
         return call in self._by_call
 
-    def cause_of(
-        self, failure: ev.LuaFailure, call: int | None, params: Iterable[Field] = ()
-    ) -> Problem | None:
+    def cause_of(self, failure: ev.LuaFailure, call: int | None, hook: Hook | None = None) -> Problem | None:
         """Return the gap that may have caused an error, or None if it is the script's own."""
         gaps = list(reversed(self._by_call.get(call, {}).values()))
         if certain := next((gap for gap in gaps if is_certain_cause(gap, failure)), None):
             return certain
         named = _NAMED_VALUE.search(failure.message)
         kind, name = named.groups() if named else ("", "")
-        if kind == "field" and any(field.name == name for param in params for field in param.fields):
-            return None  # The value came from Slurm.
+        gap = self._possible_cause(failure, gaps) or self._missing_file(failure, name)
+        place = failure.place
+        if gap is None or place is None or place.file not in self._files:
+            return gap
+        lacks_module = any(
+            _LOADS_MODULE.search(self._line(each.file, each.line))
+            for each in (*gaps, *self._by_call.get(None, {}).values())
+        )
+        sources = {
+            file: data for file, data in self._files.items() if file == place.file or file.endswith(".lua")
+        }
+        source = ErrorSource(sources, place.file, place.line, hook.name if hook else "", lacks_module)
+        fields = {field.name for param in (hook.params if hook else ()) for field in param.fields}
+        is_from_slurm = kind == "field" and name in fields and not source.may_have_set_field(name)
+        return None if is_from_slurm or source.is_self_contained(name) else gap
+
+    def _possible_cause(self, failure: ev.LuaFailure, gaps: list[Problem]) -> Problem | None:
         if gaps:
-            return gaps[0]
+            place = (failure.place.file, failure.place.line) if failure.place else None
+            return next((gap for gap in gaps if (gap.file, gap.line) == place), gaps[0])
         # The top-level code may have stored the result of a failed `require` or command in a variable.
         words = (
             re.findall(r"\w+", self._line(failure.place.file, failure.place.line)) if failure.place else []
@@ -63,10 +77,10 @@ class Gaps:
             targets = " ".join(re.findall(r"(\w[\w\s,]*)=(?!=)", self._line(gap.file, gap.line)))
             if set(re.findall(r"\w+", targets)) & set(words) - {"local"}:
                 return gap
-        return self._missing_file(failure, name)
+        return None
 
     def _line(self, file: str | None, line: int | None) -> str:
-        lines = self._source(file or "").splitlines()
+        lines = self._files.get(file or "", b"").splitlines()
         return lines[line - 1].decode(errors="replace") if line and line <= len(lines) else ""
 
     def _missing_file(self, failure: ev.LuaFailure, variable: str) -> Problem | None:
@@ -76,7 +90,7 @@ class Gaps:
             return None
         path = _MISSING_FILE.search(failure.message)
         if variable and not path and "nil value" in failure.message:
-            lines = self._source(place.file).splitlines()[: place.line]
+            lines = self._files.get(place.file, b"").splitlines()[: place.line]
             assignment = rf"\b{variable}\s*(?:,[\w\s,]*)?=(?!=)\s*(.*)"
             values = re.findall(assignment, b"\n".join(lines).decode(errors="replace"))
             path = re.match(r"((?:io\.open|loadfile)\s*\(.*\))", values[-1]) if values else None

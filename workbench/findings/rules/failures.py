@@ -84,7 +84,7 @@ class LuaErrorRule(EventRule):
                 message = f"{hook.name} was stopped by the workbench: {error_text(failure)}."
                 self.context.report_at(call, RuleId.LUA_ERROR, message, _LIMIT_FIX, failure.place)
                 return
-            if gap := self.context.gaps.cause_of(failure, call.id, hook.params):
+            if gap := self.context.gaps.cause_of(failure, call.id, hook):
                 self._report_gap(gap, failure, f"{hook.name} could not be tested")
                 return
             message = f"{hook.name} raised an error: {error_text(failure)}."
@@ -97,18 +97,18 @@ class LuaErrorRule(EventRule):
             )
 
     def _report_gap(self, gap: Problem, failure: ev.LuaFailure, outcome: str) -> None:
-        if not gap.subject:
-            cause = f"({error_text(failure)}). {gap.message.rstrip('.')}"
-        elif is_certain_cause(gap, failure):
-            cause = f"at `{gap.subject}`, which is not simulated"
+        where = f" at {failure.place.file}:{failure.place.line}" if failure.place else ""
+        if gap.subject and is_certain_cause(gap, failure):
+            message = (
+                f"{outcome}, because it stopped with an error at `{gap.subject}`, which is not simulated. "
+                "The script may be correct, and the results that depend on it may be wrong."
+            )
         else:
-            where = f" at {failure.place.file}:{failure.place.line}" if failure.place else ""
-            cause = f"after it used `{gap.subject}`, which is not simulated"
-            cause += f". The error{where} was: {error_text(failure)}"
-        message = (
-            f"{outcome}, because it stopped with an error {cause}. "
-            "The script may be correct, and the results that depend on it may be wrong."
-        )
+            cause = f"It had used `{gap.subject}`, which is not simulated." if gap.subject else gap.message
+            message = (
+                f"{outcome}, because it raised an error{where}: {error_text(failure)}. {cause} "
+                "Either that caused the error, or the script has a mistake."
+            )
         self.context.report(replace(gap, message=message, severity="error", count=1), about=outcome)
 
     def _load_failed(self, event: ev.LoadFailed) -> None:
