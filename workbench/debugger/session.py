@@ -262,7 +262,7 @@ class DebugSession:
         if not sim.in_thread or simulation.state is RunState.AFTER_ACTION:
             return None
         if pause := self._inspector.pause(sim.current):
-            at_line, generated = pause.kind == "line", simulation.plan.setup.generated_files
+            at_line, generated = pause.kind == "line", simulation.plan.generated_files
             first = at_line and pause.lines == 1
             place = simulation.current_place() if first and generated else None
             self._line_history.arrive(at_line, first, hidden=bool(place and place.file in generated))

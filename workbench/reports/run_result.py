@@ -60,7 +60,7 @@ def evaluate_run(index: TraceIndex, findings: list[Problem], strict: bool = Fals
     failed = [position for position, check in zip(positions, checks, strict=True) if not check.ok]
     setup = index.header.setup
     input_error = next((problem for problem in findings if problem.rule == RuleId.LIMIT), None)
-    if setup.scenario in setup.generated_files or not checks:
+    if setup.scenario in setup.generated_files or setup.steps_for_all_hooks or not checks:
         input_error = _startup_error(index, NOW) or _load_error(index, findings) or input_error
     elif failed:
         input_error = _startup_error(index, failed[0]) or input_error

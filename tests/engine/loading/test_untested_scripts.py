@@ -94,6 +94,22 @@ def test_a_scenario_without_a_script_is_reported_and_fails_only_with_strict(tmp_
     assert workbench("check", "--strict", tmp_path).returncode == 1
 
 
+def test_check_shows_errors_and_unreached_hooks_of_a_run_without_expectations(tmp_path):
+    write(tmp_path, {"slurm.conf": CONF, "job_submit.lua": job_submit("error('broken')")[1]})
+    quiet = workbench("check", "-q", tmp_path)
+    assert (quiet.returncode, "error: lua-error" in quiet.stdout) == (0, True)
+    write(tmp_path, {"job_submit.lua": job_submit("return slurm.ERROR")[1]})
+    assert "did not reach slurm_job_modify" in workbench("check", tmp_path).stdout
+
+
+@pytest.mark.parametrize(
+    "broken", [{"slurm.conf": f"{CONF}PartitionName=b Nodes=n9\n"}, {"job_submit.lua": "if"}]
+)
+def test_always_rules_do_not_pass_if_slurm_cannot_start(tmp_path, broken):
+    files = {"slurm.conf": CONF, "job_submit.lua": SCRIPT, "s.scenario.yaml": 'always: [end_state: "true"]'}
+    assert workbench("check", write(tmp_path, files | broken)).returncode == 2
+
+
 def test_an_example_of_an_unused_plugin_is_not_reported(tmp_path):
     write(tmp_path, {"slurm.conf": CONF, "job_submit.lua": SCRIPT, "cli_filter.lua.example": CLI_FILTER})
     assert run(tmp_path).findings == []

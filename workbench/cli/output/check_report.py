@@ -24,11 +24,16 @@ _STATUSES: tuple[tuple[str, str, Tone], ...] = (
     ("ERROR", "could not run", "bad"),
 )
 _MAX_DIFFERENCES = 10
-_SCENARIO_RULE_FINDINGS = (RuleId.RULE_UNUSED, RuleId.RULE_AMBIGUOUS)  # These are shown even after a pass.
+_SHOWN_AFTER_PASS = (RuleId.RULE_UNUSED, RuleId.RULE_AMBIGUOUS, RuleId.SCRIPT_NOT_CALLED)
 
 
-def _means_untested(finding: Problem) -> bool:
-    """Return whether a finding says that a pass did not test the script. Even `--quiet` shows these."""
+def _makes_pass_misleading(finding: Problem, result: ScenarioResult) -> bool:
+    """Return whether even `--quiet` shows a finding.
+
+    Such a finding says that the script was not tested, or it is an error in a run without expectations.
+    """
+    if finding.severity == "error" and not result.run_result.checked:
+        return True
     untested = ((RuleId.SCRIPT_NOT_CALLED, "warning"), (RuleId.NOT_MODELLED, "error"))
     return finding.is_gap or (finding.rule, finding.severity) in untested
 
@@ -48,9 +53,8 @@ class CheckReport:
     ) -> None:
         self.results.append(result)
         terminal, run_result, folder = self._terminal, result.run_result, printing.project_folder(result.path)
-        if terminal and not (
-            self._quiet and run_result.ok and not any(map(_means_untested, result.findings))
-        ):
+        doubts = [finding for finding in result.findings if _makes_pass_misleading(finding, result)]
+        if terminal and not (self._quiet and run_result.ok and not doubts):
             word, _, tone = _STATUSES[run_result.status]
             notes = [
                 f"Slurm {result.slurm}" if name_slurm and result.slurm else "",
@@ -66,7 +70,7 @@ class CheckReport:
             always_shown = [
                 finding
                 for finding in result.findings
-                if finding.rule in _SCENARIO_RULE_FINDINGS or _means_untested(finding)
+                if finding.rule in _SHOWN_AFTER_PASS or finding in doubts
             ]
             shown = result.findings if self._verbose or not run_result.ok else always_shown
             if trace and not run_result.input_error and (shown or not run_result.ok):

@@ -59,6 +59,7 @@ class RunPlan:
         if self.has_default_steps:
             self.scenario = self._with_default_steps()
         self.copy_sources = self._copy_sources()
+        self.generated_files = {*setup.generated_files, *(self.copy_sources.keys() - setup.files.keys())}
         self._check_steps()
         conf = read_conf(setup.files)
         self.accounting = InitialAccounting(setup.files, self.scenario, conf)
