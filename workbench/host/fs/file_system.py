@@ -2,7 +2,7 @@
 
 from functools import partial
 from posixpath import join, normpath
-from stat import S_ISGID
+from stat import S_ISGID, S_ISUID, S_IXGRP
 from string import ascii_letters, digits
 from typing import Protocol
 
@@ -314,6 +314,8 @@ class FileSystem(Struct):
                 raise checker.refusal("EPERM", attempt, parts, node, reason)
         node = self.disk.writable_inode(parts)
         node.owner, node.group, node.permissions_set_at = owner or node.owner, group or old_group, self.place
+        if node.kind != "folder":  # Linux does not let a program keep its privileges under a new owner.
+            node.mode &= ~(S_ISUID | (S_ISGID if node.mode & S_IXGRP else 0))
         self._record_attributes(parts, node)
 
     def set_mtime(self, path: str, modified: int | None = None) -> None:
