@@ -23,6 +23,7 @@ from tests.host.harness import HostHarness
 from tests.host.shell.generated_lines import CREATE_FILES, generate
 from tests.host.shell.test_job_shell import FakeTask
 from workbench.host.jail.bubblewrap import NOBODY, as_jail_owner
+from workbench.host.limits import HostLimitExceeded
 from workbench.host.shell.job_shell import JobShell
 from workbench.host.shell.tools.options import parse_duration_us
 from workbench.sim import SECOND
@@ -42,6 +43,7 @@ class Case(NamedTuple):
     sh: str = "dash"
     user: str = "root"
     has_jail: bool = True
+    stdin: bytes = b""
 
 
 def _run_real(case, host, folder, prepare=""):
@@ -71,7 +73,7 @@ def _run_real(case, host, folder, prepare=""):
     with as_jail_owner():  # The commands must own their pipes, or they cannot open /dev/stdout.
         return subprocess.run(
             [*sandbox, "/bin/sh", "-c", start, "sh", *settings, "sh", "-c", case.text],
-            input=b"",
+            input=case.stdin,
             capture_output=True,
             umask=0o022,
             timeout=10,
@@ -117,8 +119,11 @@ def simulated_line(case):
     host = _host(case)
     host.output_of(CREATE_FILES, user=case.user)
     process = replace(host.process(user=case.user), cwd="/tmp/work")
-    result = host.on_thread(lambda: host.shell.run(process, case.text))
-    if result is None:  # The line waits for a lock that it holds itself.
+    try:
+        result = host.on_thread(lambda: host.shell.run(process, case.text, case.stdin))
+    except HostLimitExceeded:  # The line copies its own output, and a run would end with a finding.
+        result = None
+    if result is None:  # The line may also wait for a lock that it holds itself.
         return None, False
     files = {
         path: (node.mode, None if node.kind == "folder" else bytes(node.content))
@@ -188,7 +193,8 @@ def generate_cases(kind, seed, count):
         text = generate(random, kind, user)
         if kind == "script":
             text = text.replace("].txt", "].none")
-        yield Case(text, random.choice(["dash", "bash"]), user, random.random() < 0.6)
+        stdin = random.choice([b"", b"", b"", b"one\ntwo\n"])
+        yield Case(text, random.choice(["dash", "bash"]), user, random.random() < 0.6, stdin)
 
 
 def main(kind, seed, count):
@@ -197,7 +203,7 @@ def main(kind, seed, count):
         verdict, differences = compare(kind, case)
         verdicts[verdict] += 1
         if verdict == "silent":
-            print(case.sh, case.user, "jail" if case.has_jail else "no-jail", repr(case.text))
+            print(case.sh, case.user, "jail" if case.has_jail else "no-jail", case.stdin, repr(case.text))
             for key, (real, simulated) in list(differences.items())[:3]:
                 print(f"    {key}: real {real!r:.200}\n    {key}: here {simulated!r:.200}", flush=True)
     print(

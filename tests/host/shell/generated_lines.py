@@ -10,7 +10,15 @@ CREATE_FILES = (
 )
 # The alternatives of a rule are separated by ` ¦ ` or a line break, and «name» stands for another rule.
 _RULES = {
-    "line": """«list» ¦ «list» ¦ «list»; echo $? ¦ «setup»; «list» ¦ «setup»; «list»; echo $?
+    "soup": "«token»«token»«token» ¦ «token» «soup» ¦ «token»«soup»",
+    "token": """echo ¦ echo a ¦ echo a ¦ cat ¦ true ¦ a.txt ¦ X=1 ¦ $X ¦ ; ¦ ; ¦ && ¦ || ¦ | ¦ ! ¦ > ¦ >>
+        < ¦ 2> ¦ >&
+        2 ¦ # ¦ ⏎ ¦ ' ¦ " ¦ \\ ¦ $ ¦ { ¦ } ¦ = ¦ * ¦ [ ¦ ] ¦ : ¦ ! ¦ '' ¦ \t ¦ \r ¦ ${ ¦ in ¦ time""",
+    "tool": """/usr/bin/grep ¦ /bin/sleep ¦ /usr/bin/nosuch ¦ /dev/null ¦ /dev/zero
+        /usr/bin ¦ /tmp
+        /etc/passwd ¦ /dev""",
+    "line": """«soup» ¦ echo «soup» ¦ «list» ¦ «list» ¦ «list»; echo $? ¦ «setup»; «list»
+        «setup»; «list»; echo $?
         «list»«sep»«list» ¦ «list»«sep»«list»«sep»«list» ¦ «list» & wait; «list»""",
     "sep": ";  ¦ ;  ¦  &&  ¦  ||  ¦ ⏎ ¦  # note⏎ ¦  &&⏎",
     "setup": """X=«path» ¦ X=«word» ¦ export X=«word» ¦ cd «dir» ¦ umask «mask» ¦ chmod «mode» «path»
@@ -29,14 +37,15 @@ _RULES = {
         2>&1 ¦ >&2 ¦ 1>&2 ¦ >/dev/null ¦ 2>/dev/null ¦ </dev/null ¦ >/dev/null 2>&1 ¦ >new 2>&1
         >/dev/stderr ¦ 2>/dev/stdout ¦ >>/dev/stdout ¦ 2>&- ¦ 3>new ¦ >|new ¦ <<END⏎text $X⏎END⏎:""",
     "wrapper": """env ¦ env X=3 ¦ env -i ¦ env -i X=1 ¦ env -u X ¦ env -u HOME ¦ env PATH=/bin ¦ nice
-        nice -n 5 ¦ nohup ¦ setsid ¦ timeout 5 ¦ timeout -k 1 5 ¦ timeout «number» ¦ flock lock ¦ command
+        nice -n 5 ¦ timeout -s KILL 5 ¦ nohup ¦ setsid ¦ timeout 5 ¦ timeout -k 1 5 ¦ timeout «number»
+        flock lock ¦ command
         flock -n «path» ¦ flock -w 1 lock ¦ command -p ¦ exec ¦ timeout --foreground 9""",
     "program": """./run.sh ¦ run.sh ¦ ./a.txt ¦ a.txt ¦ ./d ¦ d/f ¦ ./broken ¦ ./empty ¦ $X ¦ "$X" ¦ '' ¦ cat
         /bin/echo ¦ true ¦ cd ¦ printenv X ¦ /usr/bin/test ¦ /bin/pwd ¦ a.txt/x ¦ if ¦ wc -l""",
     "dir": "d ¦ dl ¦ e ¦ d/sub ¦ dl/sub ¦ d/.. ¦ . ¦ nope ¦ a.txt ¦ '' ¦ /tmp/work/d/ ¦ $X ¦ broken ¦ ./d//",
     "path": """a.txt ¦ a.txt ¦ b.txt ¦ d ¦ d ¦ d/ ¦ d/f ¦ d/sub ¦ d/sub/ ¦ e ¦ e/ ¦ dl ¦ dl/ ¦ dl/f ¦ fl
         broken ¦ empty ¦ nope ¦ nope/x ¦ a.txt/ ¦ a.txt/x ¦ new ¦ new ¦ new/ ¦ d/new ¦ *.txt ¦ d/* ¦ '' ¦ .
-        ./a.txt ¦ d/. ¦ d/.. ¦ $X ¦ "$X" ¦ run.sh ¦ 's p' ¦ 'no pe' ¦ "it's" ¦ /tmp/work/d ¦ -
+        ./a.txt ¦ d/. ¦ d/.. ¦ $X ¦ "$X" ¦ run.sh ¦ 's p' ¦ 'no pe' ¦ "it's" ¦ /tmp/work/d
         d//f ¦ *.none ¦ d/../b.txt ¦ né ¦ x:y ¦ */ ¦ */f ¦ $PWD/new ¦ d/.* ¦ e/a/b""",
     "word": r"""a ¦ a ¦ 'a b' ¦ "$X" ¦ $X ¦ ${X}y ¦ $Y ¦ $? ¦ 'a\nb' ¦ a\ b ¦ -n ¦ -e ¦ "" ¦ * ¦ [ab].txt
         ?.txt ¦ "\$X" ¦ x=1 ¦ %s ¦ «number» ¦ '\0101' ¦ 'a\cb' ¦ ' a  b ' ¦ "a\"b" ¦ a\\b ¦ 'a\' ¦ a#b ¦ $
@@ -44,7 +53,7 @@ _RULES = {
         $OLDPWD ¦ $HOME ¦ ${X:-z} ¦ $(echo q) ¦ $((1+2)) ¦ "$" ¦ $"a" ¦ $'a' ¦ a\⏎b ¦ 'a⏎b' ¦ $1 ¦ $# ¦ $X$X
         "$X"'' ¦ '\\' ¦ '\x41' ¦ '\e' ¦ [z-a]* ¦ [a"-"c].txt ¦ '[ab].txt' ¦ '\*' ¦ '(' ¦ -a ¦ $PATH""",
     "number": "0 ¦ 1 ¦ 2 ¦ 7 ¦ 010 ¦ -5 ¦ +3 ¦ 256 ¦ 1.5 ¦ 1000.0 ¦ 0x10 ¦ ' 4' ¦ 99999999999999999999 ¦ nil",
-    "option": "-v ¦ -- ¦ -f ¦ -p ¦ -z ¦ --bogus ¦ -n ¦ -q",
+    "option": "-v ¦ -- ¦ -R ¦ -p ¦ -z ¦ --bogus ¦ -n ¦ -q",
     "mode": "600 ¦ 755 ¦ 0 ¦ 500 ¦ u+x ¦ go-r ¦ a=r ¦ +x ¦ -w ¦ g+s ¦ 1777 ¦ u=rwX,go= ¦ 888 ¦ o=u ¦ a-x ¦ =",
     "mask": "077 ¦ 0 ¦ 027 ¦ 0002 ¦ 277 ¦ 8 ¦ u=rwx ¦ -S ¦ $X",
     "owner": "«user» ¦ «user»: ¦ «user»:«user» ¦ :«user» ¦ nosuch ¦ '' ¦ : ¦ 1000.0",
@@ -64,7 +73,9 @@ _RULES = {
         2024-01-05T01:02:03Z ¦ 2024-01-05T01:02:03+02:00 ¦ 0001-01-01 ¦ '2024-01-05 24:00' ¦ garbage""",
     "date_format": """ ¦ +%s ¦ '+%F %T' ¦ +%Y%m%d-%H%M%S ¦ -I ¦ -Iseconds ¦ -R ¦ +%-d.%-m ¦ +%N ¦ +%3N ¦ +%c
         '+%a %b %e %Z %z' ¦ +%-F ¦ +% ¦ +%Q ¦ -R +%s ¦ -I +%s ¦ +%Ey%Od ¦ +%Ea ¦ +%-T ¦ -Ih ¦ + ¦ +%G%V%j""",
-    "reader": """echo «words» ¦ echo «words» ¦ echo -e «words» ¦ /bin/echo «words» ¦ printf «format» «words»
+    "reader": """test -«exists» «tool» ¦ cat ¦ cat - «path» ¦ cat /dev/stdin ¦ tr a b ¦ ls -d «tool»
+        stat -c %s a.txt fl
+        echo «words» ¦ echo «words» ¦ echo -e «words» ¦ /bin/echo «words» ¦ printf «format» «words»
         /usr/bin/printf «format» «words» ¦ cat «paths» ¦ cat «paths» ¦ cat /dev/null ¦ /bin/cat «path»
         /bin/ls «paths» ¦ ls «paths» ¦ ls «ls_option» «paths»
         test «condition» ¦ [ «condition» ] ¦ [ «condition» ¦ /usr/bin/[ «condition» ¦ pwd ¦ pwd -P
@@ -79,6 +90,7 @@ _RULES = {
         grep a «paths» ¦ head -n 1 «path» ¦ awk 'BEGIN { for (name in ENVIRON) n++; print n }'
         «program» «word» ¦ sync «paths» ¦ find «path» -maxdepth 0 «find_test» ¦ find e «find_test»
         find fl d/sub «find_test»""",
+    "exists": "e ¦ f ¦ x ¦ d ¦ r",
     "variable": "X ¦ Y ¦ PWD ¦ OLDPWD ¦ HOME ¦ PATH ¦ SHLVL ¦ X=1 ¦ ''",
     "short": "0 ¦ 0.001 ¦ 0s 0m ¦ '' ¦ nil ¦ -1 ¦ ¦ 0,1 ¦ 1e-3 ¦ +0 ¦ ' 0' ¦ $Y ¦ 0x0 ¦ a b",
     "ls_option": "-d ¦ -A ¦ -1 ¦ -a ¦ -r ¦ -1d ¦ -Ar ¦ -F",
@@ -102,7 +114,8 @@ _RULES = {
         chown -R «owner» «path» ¦ chgrp «user» «path» ¦ mktemp nope/aXXXX ¦ mktemp -q -p nope ¦ mktemp aXX
         mktemp -d a.txt/XXX ¦ tee «path» ¦ sed -i s/a/b/ «path»""",
     "script": "«job_list»«sep»«job_list» ¦ «job_setup»⏎«script» ¦ «job_list»«sep»«script»",
-    "job_setup": """set -e ¦ set -eu ¦ set -o pipefail ¦ set -euo pipefail ¦ set +e ¦ set -x ¦ X=«word»
+    "job_setup": """set -e ¦ set -e ¦ X=2 ¦ export X=1 ¦ X='2 3' ¦ set -e ¦ set -eu ¦ set -o pipefail
+        set -euo pipefail ¦ set +e ¦ set -x ¦ X=«word»
         X=«number» ¦ export X=«number» ¦ export X ¦ IFS=«word» ¦ trap 'exit 5' EXIT ¦ unset X ¦ PATH=/nope""",
     "job_list": """«job» ¦ «job» ¦ «job» ¦ «job» ¦ ! «job» ¦ «job» | «job_filter» ¦ «job» «job_redirect»
         «job_setup»

@@ -85,6 +85,9 @@ def test_a_line_gives_the_real_status_and_output(shell, line, tmp_path):
         ("echo a | (timeout 5 cat)", "without the input"),
         ("(umask 277; echo a >f)", "umask"),
         ("export X='a b'; flock lock -c 'echo a >$X'", "ambiguous redirect"),
+        ("grep -c MemTotal /proc/meminfo", "your own computer"),
+        ("bash -c 'echo $EPOCHSECONDS'", "your computer's clock"),
+        ("bash -c 'timeout -s KILL 1 sleep 5'", "SIGKILL"),
         ("bash -c printenv", "SHLVL"),
         ("exec $UNSET", "name of a program"),
         ("logger -s text", "does not support these arguments"),
@@ -94,6 +97,16 @@ def test_a_result_that_may_differ_is_reported(line, message):
     host = HostHarness()
     host.run(line)
     assert [message in problem.message for problem in host.problems] == [True]
+
+
+@needs_jail
+def test_a_real_tool_sees_the_name_of_the_simulated_host():
+    assert HostHarness().output_of("env -i bash -c 'echo $HOSTNAME'", host="n2") == "n2\n"
+
+
+def test_sudo_keeps_the_environment_only_on_request():
+    line = "export X=1; sudo -E -u bob printenv X USER; sudo printenv X || echo unset"
+    assert HostHarness(NO_JAIL).output_of(line) == "1\nbob\nunset\n"
 
 
 @needs_jail

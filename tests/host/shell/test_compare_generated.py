@@ -31,11 +31,22 @@ pytestmark = [
         "(chmod 444 a.txt; echo more >>a.txt; chmod 644 a.txt)",
         "cp run.sh date; PATH=/tmp/work:$PATH; date today",
         "sleep -1; sleep a b; sync nope; mktemp -q -p nope",
+        "test -x /usr/bin/grep && [ -f /bin/sleep ] && echo a | cat /dev/stdin",
+        "ls empty empty; ls -d /usr/bin",
+        "command exec true; echo not reached",
         "X=a:~; echo $X; echo a >a.txt/",
     ],
 )
 def test_a_line_gives_exactly_the_real_result(line, sh):
     assert compare("line", Case(line, sh)) == ("same", {})
+
+
+def test_only_the_first_command_that_reads_gets_the_input():
+    assert compare("line", Case("env cat; cat", stdin=b"text\n")) == ("same", {})
+
+
+def test_dash_says_that_timeout_was_killed():
+    assert compare("line", Case("timeout -s KILL 0.01 sleep 5; echo $?")) == ("same", {})
 
 
 @pytest.mark.parametrize("kind", ["line", "script"])

@@ -100,6 +100,7 @@ def test_an_unsupported_construct_is_skipped_as_a_whole(construct):
         ("T=5; printf -v T %d 9; sleep $T", 0, 0, "`sleep $T` on line 1"),
         ("set -u; sleep 1$T", 0, 0, "`sleep 1$T` on line 1"),
         ("set -u; echo $T", 0, 0, "`echo $T` on line 1"),
+        ("set -u; : <<END\n$T\nEND", 0, 0, "here-document"),
         ("IFS=1; T=212; sleep $T", 0, 0, "`sleep $T` on line 1"),
         ("cd /data; srun 0 $PWD", 0, 0, "may have been started with wrong arguments"),
         ("srun 0 *.dat", 0, 0, "may have been started with wrong arguments"),

@@ -1,6 +1,7 @@
 """The ordinary Unix tools that a real shell may use."""
 
-SYSTEM_FOLDERS = ("/usr/bin", "/bin", "/usr/sbin", "/sbin")
+PROGRAM_FOLDERS = ("/usr/bin", "/bin")
+SYSTEM_FOLDERS = (*PROGRAM_FOLDERS, "/usr/sbin", "/sbin")
 
 # These tools are common on Linux, and their output does not depend on the site. Any other program needs a
 # stub even if it is installed, because `df`, `ps` or `kubectl` would describe the user's computer.
@@ -13,6 +14,14 @@ _REAL_TOOLS = """
     unlink uuidgen wc xargs xxd xz yes zcat
 """
 REAL_TOOLS = frozenset(_REAL_TOOLS.split())
+
+# The real versions would use the clock, host name and users of the user's computer, or wait in real time.
+# The real chmod would take permissions away from root, because root is an ordinary user in the jail.
+_SIMULATED_TOOLS = """
+    sleep timeout flock date find ls stat chgrp chown hostname uname id whoami groups getent sudo logger which
+    touch chmod
+"""
+SIMULATED_TOOLS = tuple(_SIMULATED_TOOLS.split())
 
 _SLURM_PROGRAMS = """
     sacct sacctmgr sackd salloc sattach sbatch sbcast scancel scontrol scrontab scrun sdiag sh5util sinfo

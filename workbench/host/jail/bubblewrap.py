@@ -10,13 +10,12 @@ from contextlib import contextmanager
 
 from msgspec import Struct
 
-from workbench.host.jail.allowed_tools import REAL_TOOLS, SLURM_PROGRAMS
+from workbench.host.jail.allowed_tools import PROGRAM_FOLDERS, REAL_TOOLS, SLURM_PROGRAMS
 from workbench.host.jail.kernel_keys import KEY_SYSTEM_CALLS, seccomp_filter
 
 SUPPORT_FOLDER = "/.workbench"  # The folder in the jail that holds the real programs and the shims' files.
 NOBODY = 65534
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
-_PROGRAM_FOLDERS = ("/usr/bin", "/bin")
 _LIBRARIES = (
     "/lib",
     "/lib64",
@@ -57,7 +56,7 @@ class Bubblewrap(Struct, frozen=True):
             words += (
                 ["--symlink", os.readlink(path), path] if os.path.islink(path) else ["--ro-bind", path, path]
             )
-        for folder in _PROGRAM_FOLDERS:
+        for folder in PROGRAM_FOLDERS:
             if os.path.isdir(folder) and not os.path.islink(folder):
                 words += ["--ro-bind", folder, SUPPORT_FOLDER + folder]
                 words += _hide_slurm_programs(folder)
@@ -88,9 +87,9 @@ def find_bubblewrap() -> Bubblewrap:
         raise JailUnavailable("bubblewrap is not installed.")
     tools = {}
     for name in sorted(REAL_TOOLS):
-        if path := shutil.which(name, path=os.pathsep.join(_PROGRAM_FOLDERS)):
+        if path := shutil.which(name, path=os.pathsep.join(PROGRAM_FOLDERS)):
             path = os.path.realpath(path)
-            tools[name] = SUPPORT_FOLDER + path if os.path.dirname(path) in _PROGRAM_FOLDERS else path
+            tools[name] = SUPPORT_FOLDER + path if os.path.dirname(path) in PROGRAM_FOLDERS else path
     if not tools.keys() >= {"sh", "cat", "mkfifo", "readlink"}:
         raise JailUnavailable("sh or coreutils is missing from /usr/bin and /bin.")
     usage = subprocess.run([bubblewrap, "--help"], capture_output=True, text=True, timeout=10).stdout

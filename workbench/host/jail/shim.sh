@@ -30,7 +30,7 @@ ask() {
 {
     ask
     if [ "$verdict" = input ]; then
-        "$real/cat" >"$call.input"
+        "$real/cat" >"$call.input" 2>/dev/null
         ask
     fi
 } 9<>"$call.reply"

@@ -9,7 +9,9 @@ from workbench.host.shell.syntax import KEYWORDS, SimpleCommand, Word
 
 _PROGRAM_NAME = re.compile(r"[\w/.][\w/.+-]*", re.ASCII)
 # The words that can precede a program's name: a wrapper such as sudo, and the wrapper's own arguments.
-_PREFIX = re.compile(r"exec|command|env|nohup|nice|sudo|xargs|timeout|time|[!{]|\w+=.*|-.+|[\d.]+[smhd]?")
+_PREFIX = re.compile(
+    r"exec|command|(?:/usr/bin/)?env|nohup|nice|sudo|xargs|timeout|time|[!{]|\w+=.*|-.+|[\d.]+[smhd]?"
+)
 _BEFORE_SHELL_TEXT = ("-c", "eval", "trap")
 _SHELL_SYNTAX = re.compile(r"[|&;\n`(]")
 # In a here-document, `#` starts no comment, so the substitutions that follow it are run.

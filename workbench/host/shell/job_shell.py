@@ -255,6 +255,13 @@ class JobShell(Struct):
         parts = [part for word in words for part in word]
         if any(part.kind == "variable" and part.text == "?" for part in parts):
             self._report_assumption(command, "uses `$?`")
+        if self._has_risky_redirection(command):
+            self._report(
+                command,
+                "has a redirection or here-document whose expansions were not simulated. "
+                "An unset variable or a command in it may end the real script or make it take longer.",
+                fix="Use a literal file name, and quote the delimiter of a here-document.",
+            )
         was_redirected = self.is_redirected
         self.is_redirected |= any(redirection.fd == 1 for redirection in command.redirections)
         is_known = all(map(self._is_known, parts)) and not self._has_pattern(command)
@@ -396,6 +403,18 @@ class JobShell(Struct):
         words = [*command.words, *(value for _, value in command.assignments)]
         names = {part.text for word in words for part in word if part.kind != "text"}
         return any(name not in self.variables and re.fullmatch(r"\$?\w+", name) for name in names)
+
+    def _has_risky_redirection(self, command: SimpleCommand) -> bool:
+        """Return whether a redirection may run a command, or may use an unset variable under `set -u`."""
+        texts = []
+        for _, operator, target in command.redirections:
+            if operator not in ("<<", "<<-"):
+                texts += [f"${part.text}" for part in target if part.kind == "variable"]
+            elif not any(part.quoted for part in target):
+                texts += parse(self.text, not self.is_dash).here_documents
+        text = "\n".join(texts)
+        has_unset = any(name not in self.variables for name in re.findall(r"\$\{?([A-Za-z_]\w*)", text))
+        return "$(" in text or "`" in text or (has_unset and "nounset" in self.options)
 
     def _has_pattern(self, command: SimpleCommand) -> bool:
         """Return whether a real shell may replace an argument with file names or with several words."""

@@ -6,8 +6,8 @@ from workbench.host.jail.allowed_tools import REAL_TOOLS, tool_name
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.expansion import UNSUPPORTED_GLOB
 from workbench.host.shell.syntax import MISSING_BUILT_INS, MISSING_IN_BASH, ShellScript, SimpleCommand, Word
-from workbench.host.shell.tools import SHELL_BUILT_INS, SHELL_TOOLS, TOOLS
-from workbench.host.shell.wrappers import WRAPPERS
+from workbench.host.shell.tools import SHELL_TOOLS, TOOLS
+from workbench.host.shell.wrappers import WRAPPERS, is_shell_command
 
 # The variables that a shell sets by itself, or that change how it works.
 _SPECIAL_VARIABLE = re.compile(r"IFS|CDPATH|PPID|OPTIND|LINENO|PS[124]|_")
@@ -37,7 +37,7 @@ def is_supported(context: ShellContext, script: ShellScript) -> bool:
         not script.needs_real_shell
         and all(_is_supported_command(context, command) for command in script.commands)
         and not _has_pipeline_with_real_tool(context, script)
-        and not (context.stdin and _count_readers_of_input(script) > 1)
+        and not (context.stdin and _count_readers_of_input(context, script) > 1)
     )
 
 
@@ -75,7 +75,7 @@ def _is_supported_command(context: ShellContext, command: SimpleCommand) -> bool
         or any(map(_QUOTES_IN_BRACKETS.search, unquoted))
         or any(_SPECIAL_FILE.match(_literal(target)) for target in targets)
         or (values and (name in SHELL_TOOLS or name == ":"))
-        or (name == "command" and arguments and arguments[0] in SHELL_BUILT_INS)
+        or (name == "command" and "-v" not in arguments and any(map(is_shell_command, arguments[:2])))
         or any(
             _TILDE_IN_ASSIGNMENT.search(_literal(word, hide_quoted=True))
             for word in (*command.words, *values)
@@ -90,13 +90,18 @@ def _literal(word: Word, hide_quoted: bool = False) -> str:
     )
 
 
-def _count_readers_of_input(script: ShellScript) -> int:
+def _count_readers_of_input(context: ShellContext, script: ShellScript) -> int:
     """Count the tools that may read the shell's input. The built-in interpreter gives each one all of it."""
     count = 0
     for pipeline in (pipeline for chain in script.chains for pipeline in chain.pipelines):
         command = pipeline.simple_commands[0]
         name, arguments = tool_name(command.name), [_literal(word) for word in command.words[1:]]
-        is_reader = (not arguments or "-" in arguments) if name == "cat" else _is_only_real(name)
+        if name == "cat":
+            is_reader = not arguments or "-" in arguments
+        else:  # A wrapper or a script may start a tool that reads.
+            is_reader = (
+                _is_only_real(name) or name in WRAPPERS.keys() - {"which"} or bool(context.find_program(name))
+            )
         count += is_reader and not any(redirection.fd == 0 for redirection in command.redirections)
     return count
 

@@ -86,7 +86,7 @@ class ShellScript(Struct):
 
 # Reserved words, and the built-in commands of sh that the simulated interpreter does not have.
 _KEYWORDS = (
-    "if then else elif fi case esac for while until do done { } [[ function . source eval set unset "
+    "if then else elif fi case in esac for while until do done { } [[ function . source eval set unset "
     "read trap shift return break continue local readonly alias getopts ulimit"
 )
 KEYWORDS = frozenset(_KEYWORDS.split())

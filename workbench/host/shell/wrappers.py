@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from workbench.host.background import BackgroundProcess
 from workbench.host.errors import is_failure
 from workbench.host.fs.permissions import EXECUTE, READ
-from workbench.host.jail.allowed_tools import REAL_TOOLS, SYSTEM_FOLDERS, tool_name
+from workbench.host.jail.allowed_tools import PROGRAM_FOLDERS, REAL_TOOLS, SYSTEM_FOLDERS, tool_name
 from workbench.host.process import KILLED_STATUS
-from workbench.host.shell.context import ShellContext
+from workbench.host.shell.context import ShellContext, discard_output
 from workbench.host.shell.syntax import KEYWORDS, MISSING_BUILT_INS, MISSING_IN_BASH, NeedsRealShell
 from workbench.host.shell.tools import SHELL_BUILT_INS, SHELL_TOOLS, TOOLS
 from workbench.host.shell.tools.options import may_be_duration, parse_duration_us, parse_options
@@ -50,7 +50,7 @@ def is_outside_path(context: ShellContext, name: str) -> bool:
 def is_replaced_in_path(context: ShellContext, name: str) -> bool:
     """Return whether PATH finds one of the host's own programs before the system tool of that name."""
     for folder in context.env.get("PATH", "").split(":") if _is_system_tool(name) else ():
-        if folder in SYSTEM_FOLDERS[:2]:
+        if folder in PROGRAM_FOLDERS:
             break
         if (
             (node := context.files.find(f"{folder or '.'}/{name}"))
@@ -103,8 +103,21 @@ def _timeout(context: ShellContext, args: list[str], runner: Runner) -> int:
     if status is not None:
         return status
     if signal in ("KILL", "9"):
+        if "f" not in options:  # timeout is killed together with its command, and the shell says so.
+            _print_killed(context)
         return KILLED_STATUS
     return 128 + 15 if "p" in options else _TIMED_OUT
+
+
+def _print_killed(context: ShellContext) -> None:
+    if not context.is_bash:
+        context.print_error("Killed")
+    elif context.err is not discard_output:
+        context.report(
+            "SIGKILL ends `timeout` too. bash then prints a message or dies from the same signal, "
+            "but the simulated command only exited with status 137.",
+            "Use `timeout --foreground`, which survives and exits with status 137.",
+        )
 
 
 def _sh(context: ShellContext, args: list[str], runner: Runner) -> int:
@@ -145,7 +158,8 @@ def _run_unchanged(context: ShellContext, args: list[str], runner: Runner) -> in
 
 def _nice(context: ShellContext, args: list[str], runner: Runner) -> int:
     options, words = parse_options(args, "+n:")
-    if not re.fullmatch("[-+]?[0-9]+", options.get("n", "0")):
+    allowed = "[+]?[0-9]+" if context.files.checker else "[-+]?[0-9]+"  # Only root may raise the priority.
+    if not re.fullmatch(allowed, options.get("n", "0")):
         raise NeedsRealShell
     return _run_unchanged(context, ["--", *words], runner)
 
@@ -157,7 +171,8 @@ def _sudo(context: ShellContext, args: list[str], runner: Runner) -> int:
     if user is None or not words:
         return context.print_error(f"sudo: unknown user {name}" if words else "usage: sudo [-u user] command")
     context.process = replace(context.process, user=user, env={})
-    context.env = context.machines.environment(context.process)
+    kept = {name: value for name, value in context.env.items() if name not in ("LOGNAME", "PATH", "USER")}
+    context.env = context.machines.environment(context.process) | (kept if "E" in options else {})
     context.files.become(user)
     context.files.umask |= 0o022
     return runner.run_words(context, words)
@@ -214,27 +229,32 @@ def _command(context: ShellContext, args: list[str], runner: Runner) -> int:
         if words[0] in SHELL_BUILT_INS:
             return context.print(words[0])
         return _which(context, words, runner) and (1 if context.is_bash else 127)
-    if words and (words[0] in SHELL_BUILT_INS or _is_missing_built_in(words[0]) or "p" in options):
+    if words and (is_shell_command(words[0]) or "p" in options):
         raise NeedsRealShell
     return runner.run_words(replace(context, argv=()), words, shlex.join(words)) if words else 0
 
 
-def _is_missing_built_in(name: str) -> bool:
-    return name in KEYWORDS or name in MISSING_BUILT_INS or name in MISSING_IN_BASH or name == "exec"
+def is_shell_command(name: str) -> bool:
+    """Return whether a name is a reserved word or a built-in command of dash or bash."""
+    return any(
+        name in names for names in (SHELL_BUILT_INS, KEYWORDS, MISSING_BUILT_INS, MISSING_IN_BASH, {"exec"})
+    )
 
 
 def _needs_real_lookup(context: ShellContext, name: str) -> bool:
     """Return whether dash and bash may disagree with `which` about a name."""
+    if name in SHELL_BUILT_INS:
+        return False
     if path := context.find_program(name):
         return not context.files.allows(path, EXECUTE) or ("/" not in name and not path.startswith("/"))
-    return _is_missing_built_in(name) or ("/" in name and context.files.find(name) is not None)
+    return is_shell_command(name) or ("/" in name and context.files.find(name) is not None)
 
 
 def _which(context: ShellContext, names: list[str], _runner: Runner) -> int:
     names = parse_options(names, "")[1]
     status = int(not names)
     folders = [
-        folder for folder in context.env.get("PATH", "/usr/bin").split(":") if folder in SYSTEM_FOLDERS[:2]
+        folder for folder in context.env.get("PATH", "/usr/bin").split(":") if folder in PROGRAM_FOLDERS
     ]
     for name in names:
         tool = tool_name(name)

@@ -32,6 +32,8 @@ _PRESERVES_OWNER = re.compile(r"-[a-zA-Z]*[ap][a-zA-Z]*|--archive|--preserve.*")
 _BACKGROUND = re.compile(r"(?<![&<>|])&[ \t]*(?:$|\n|\)|\s(?:wait|done|sleep)\b)|\bsetsid (?:-f|--fork)")
 _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _OWN_PROCESS = re.compile(r"\$[$!]|%|\s-l\b")
+_PROC_FILE = re.compile(r"(?<![\w.])/proc/(?!(?:self|\$\$)/fd/|sys/kernel/random/)[\w$/]*")
+_CLOCK_IN_BASH = re.compile(r"\b(?:EPOCHSECONDS|EPOCHREALTIME)\b|\$\{?SECONDS\b}?|%\([^)]*\)T")
 _UMASK_FOR_OWNER = re.compile(r"\bumask +0*[2-7][0-7]{2}\b")
 _STUB_FIX = "Use simpler arguments, or add a stub for the command."
 
@@ -76,6 +78,14 @@ def _report_shell_features(context: ShellContext, text: str, is_bash: bool) -> N
     if re.search("/dev/(?:tcp|udp)/", text):
         message = "The simulated hosts have no network, so a connection through /dev/tcp or /dev/udp fails."
         report_not_modelled(sim, message, "Add a stub that matches the whole line.", place)
+    if found := _PROC_FILE.search(text):
+        message = (
+            f"In a real shell, `{found[0]}` describes your own computer or the jail, not the simulated host."
+        )
+        report_not_modelled(sim, message, "Add a stub for the command that reads it.", place)
+    if (is_bash or "bash" in text) and (found := _CLOCK_IN_BASH.search(text)):
+        message = f"In a real shell, `{found[0]}` uses your computer's clock, not simulated time."
+        report_not_modelled(sim, message, "Use `date +%s`, which is simulated.", place)
     if not context.files.checker and (context.files.umask & 0o600 or _UMASK_FOR_OWNER.search(text)):
         message = (
             "In a line that needs a real shell, root cannot read or write a new file if the umask "

@@ -2,7 +2,7 @@
 
 import re
 
-from workbench.host.jail.allowed_tools import REAL_TOOLS, tool_name
+from workbench.host.jail.allowed_tools import REAL_TOOLS, SIMULATED_TOOLS, tool_name
 from workbench.host.jail.bubblewrap import DEVICES, SUPPORT_FOLDER, Bubblewrap
 from workbench.host.shell.command_search import commands_in
 from workbench.host.shell.context import ShellContext
@@ -10,12 +10,6 @@ from workbench.host.text import decode, encode
 from workbench.sim import EPOCH
 from workbench.trace.journal import FileEffect
 
-# The real versions would use the clock, host name and users of the user's computer, or wait in real time.
-# The real chmod would take permissions away from root, because root is an ordinary user in the jail.
-_SIMULATED = """
-    sleep timeout flock date find ls stat chgrp chown hostname uname id whoami groups getent sudo logger which
-    touch chmod
-"""
 # These get a shim so that a use whose result differs in the jail is reported (see differences.py).
 _CHECKED = "cp install ln mkfifo"
 # In the jail one user owns every file, so the real versions would ignore ownership and the sticky
@@ -54,7 +48,7 @@ class ShimLayout:
             self._add_link(path, target)
         for name, target in bubblewrap.tools.items():
             self._add_link(f"/usr/bin/{name}", target)
-        for name in (*_SIMULATED.split(), *_CHECKED.split(), *context.programs):
+        for name in (*SIMULATED_TOOLS, *_CHECKED.split(), *context.programs):
             self._add_shim(name)
         for name in _SIMULATED_UNLESS_ROOT.split() if context.files.checker else ():
             self._add_shim(name)

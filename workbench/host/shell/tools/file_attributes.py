@@ -19,7 +19,8 @@ _NUMERIC_ID = re.compile("[0-9]{1,10}")
 
 def touch(context: ShellContext, args: list[str]) -> int:
     options, paths = parse_file_args(args, "cmd:")
-    if "-" in paths or ("d" in options and not is_utc(context.env)):
+    is_missing_folder = any(path.endswith("/") and not context.files.find(path) for path in paths)
+    if "-" in paths or is_missing_folder or ("d" in options and not is_utc(context.env)):
         raise NeedsRealShell
     files, status = context.files, 0
     require_plain_paths(files, paths)

@@ -7,6 +7,7 @@ from stat import filemode
 
 from workbench.host.fs.disk import TYPE_BITS, Inode
 from workbench.host.fs.permissions import EXECUTE, READ, WRITE
+from workbench.host.jail.allowed_tools import PROGRAM_FOLDERS, REAL_TOOLS, SIMULATED_TOOLS
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.redirections import FileOutput
 from workbench.host.shell.syntax import NeedsRealShell
@@ -23,18 +24,36 @@ _TYPE_NAMES = {
 }
 _KIND_TESTS = {"-f": "file", "-d": "folder", "-L": "link", "-h": "link", "-c": "device"}
 _ACCESS_TESTS = {"-e": 0, "-s": 0, "-r": READ, "-w": WRITE, "-x": EXECUTE}
+_SYSTEM_PATH = re.compile(r"/proc(?:/|$)|/dev/(?:stdin|stdout|stderr|fd)\b|(?:/usr)?/bin/*$")
 _HALF_YEAR_S = 31556952 // 2  # `ls -l` shows the year of an older file instead of its time.
 _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
+
+
+def _is_installed_program(context: ShellContext, path: str) -> bool:
+    """Return whether a path is that of a standard tool or a Slurm command, which has no simulated file."""
+    folder, _, name = path.rpartition("/")
+    is_known = name in REAL_TOOLS or name in SIMULATED_TOOLS or name in context.programs
+    return folder in PROGRAM_FOLDERS and is_known and not context.files.find(path)
+
+
+def _require_simulated_paths(context: ShellContext, paths: list[str]) -> None:
+    """Leave a path to the real tool if it exists on a real host, but not among the simulated files."""
+    for path in paths:
+        if (_SYSTEM_PATH.match(path) and not context.files.find(path)) or _is_installed_program(
+            context, path
+        ):
+            raise NeedsRealShell
 
 
 def cat(context: ShellContext, args: list[str]) -> int:
     paths = parse_options(args, "")[1] or ["-"]
     if paths.count("-") > 1:
         raise NeedsRealShell
-    for path in paths:
-        node = context.files.find(path)
-        if (node.kind == "device" and node.content != b"null") if node else path.startswith("/proc/"):
-            raise NeedsRealShell
+    _require_simulated_paths(context, paths)
+    if any(
+        node and node.kind == "device" and node.content != b"null" for node in map(context.files.find, paths)
+    ):
+        raise NeedsRealShell
     status = 0
     for path in paths:
         # cat quotes a name only if a shell would need that.
@@ -55,8 +74,9 @@ def _print_file(context: ShellContext, path: str) -> None:
 
 def ls(context: ShellContext, args: list[str]) -> int:
     options, paths = parse_options(args, "1aAdtrl")
-    if options.keys() >= {"a", "A"}:
+    if options.keys() >= {"a", "A"} or len(set(paths)) < len(paths):
         raise NeedsRealShell
+    _require_simulated_paths(context, paths)
     files, status = context.files, 0
     named: dict[str, Inode] = {}
     for path in paths or ["."]:
@@ -141,8 +161,9 @@ def _stat_field(context: ShellContext, path: str, node: Inode, letter: str) -> s
 def stat(context: ShellContext, args: list[str]) -> int:
     options, paths = parse_options(args, "Lc:", {"dereference": "L", "format=": "c", "printf=": "p"})
     template = options["c"] + "\n" if "c" in options else options.get("p", "%?").replace("\\n", "\n")
-    if not paths or not re.fullmatch(r"(?:[^%\\]|%[%aAFgGhnsuUxXyYzZ])*", template):
+    if not paths or "-" in paths or not re.fullmatch(r"(?:[^%\\]|%[%aAFgGhnsuUxXyYzZ])*", template):
         raise NeedsRealShell
+    _require_simulated_paths(context, paths)
 
     def show(path: str) -> None:
         node = context.files.stat(path, follow="L" in options)
@@ -158,8 +179,9 @@ def stat(context: ShellContext, args: list[str]) -> int:
 
 def readlink(context: ShellContext, args: list[str]) -> int:
     options, paths = parse_options(args, "fe")
-    if len(paths) != 1 or paths[0].startswith("/proc/"):
+    if len(paths) != 1:
         raise NeedsRealShell
+    _require_simulated_paths(context, paths)
     try:
         node = context.files.stat(paths[0], follow="e" in options) if "f" not in options else None
         if options:
@@ -195,10 +217,14 @@ def _evaluate_test(context: ShellContext, args: list[str]) -> bool:
             return bool(getattr(operator, sign[1:])(int(left), int(right)))
         case ["!", *rest] if len(rest) <= 3:
             return not _evaluate_test(context, rest)
+        case ["-e" | "-f" | "-x", path] if _is_installed_program(context, path):
+            return True
         case [flag, path] if flag in _KIND_TESTS:
+            _require_simulated_paths(context, [path])
             node = context.files.find(path, follow=_KIND_TESTS[flag] != "link")
             return node is not None and node.kind == _KIND_TESTS[flag]
         case [flag, path] if flag in _ACCESS_TESTS:
+            _require_simulated_paths(context, [path])
             if node := context.files.unrestricted().find(path):
                 return context.files.allows(path, _ACCESS_TESTS[flag]) and (flag != "-s" or node.size > 0)
             # A program that has a stub counts as installed.
