@@ -33,6 +33,7 @@ pytestmark = [
         "sleep -1; sleep a b; sync nope; mktemp -q -p nope",
         "test -x /usr/bin/grep && [ -f /bin/sleep ] && echo a | cat /dev/stdin",
         "ls empty empty; ls -d /usr/bin",
+        "true || !",
         "command exec true; echo not reached",
         "X=a:~; echo $X; echo a >a.txt/",
     ],

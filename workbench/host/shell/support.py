@@ -55,14 +55,18 @@ def _is_supported_command(context: ShellContext, command: SimpleCommand) -> bool
     defaults = _SET_IF_MISSING_IN_BASH if context.is_bash else _SET_IF_MISSING
     if any(variable in defaults and variable not in context.env for variable in variables):
         return False
-    if context.is_bash and (
-        name in MISSING_IN_BASH
-        or "+=" in name
-        or any(map(_SPECIAL_IN_BASH.fullmatch, variables))
-        or any(map(_BRACE_EXPANSION.search, unquoted))
-        or (name == "cd" and any(map(_PARENT_OF_NAMED_FOLDER.search, arguments)))
-        or any(_WILDCARD.search(_literal(target, hide_quoted=True)) for target in targets)
-        or (name == "printf" and arguments[:1] == ["-v"])
+    if (
+        context.is_bash
+        and (
+            name in MISSING_IN_BASH
+            or "+=" in name
+            or "[" in name[1:]  # An element of an array.
+            or any(map(_SPECIAL_IN_BASH.fullmatch, variables))
+            or any(map(_BRACE_EXPANSION.search, unquoted))
+            or (name == "cd" and any(map(_PARENT_OF_NAMED_FOLDER.search, arguments)))
+            or any(_WILDCARD.search(_literal(target, hide_quoted=True)) for target in targets)
+            or (name == "printf" and arguments[:1] == ["-v"])
+        )
     ):
         return False
     if name in _SUPPORTED_ARGUMENTS and not _SUPPORTED_ARGUMENTS[name].fullmatch("\0".join(arguments)):

@@ -87,7 +87,7 @@ class ShellScript(Struct):
 # Reserved words, and the built-in commands of sh that the simulated interpreter does not have.
 _KEYWORDS = (
     "if then else elif fi case in esac for while until do done { } [[ function . source eval set unset "
-    "read trap shift return break continue local readonly alias getopts ulimit"
+    "! read trap shift return break continue local readonly alias getopts ulimit"
 )
 KEYWORDS = frozenset(_KEYWORDS.split())
 MISSING_BUILT_INS = frozenset({"type", "hash", "times", "jobs", "unalias", "chdir"})

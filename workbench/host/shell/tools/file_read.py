@@ -24,7 +24,8 @@ _TYPE_NAMES = {
 }
 _KIND_TESTS = {"-f": "file", "-d": "folder", "-L": "link", "-h": "link", "-c": "device"}
 _ACCESS_TESTS = {"-e": 0, "-s": 0, "-r": READ, "-w": WRITE, "-x": EXECUTE}
-_SYSTEM_PATH = re.compile(r"/proc(?:/|$)|/dev/(?:stdin|stdout|stderr|fd)\b|(?:/usr)?/bin/*$")
+# The folder of a process is left out, because the jail has other processes than the simulated host.
+_SYSTEM_PATH = re.compile(r"/proc(?:/(?![0-9]+/?$)|$)|/dev/(?:stdin|stdout|stderr|fd)\b|(?:/usr)?/bin/*$")
 _HALF_YEAR_S = 31556952 // 2  # `ls -l` shows the year of an older file instead of its time.
 _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
