@@ -40,7 +40,12 @@ def test_an_error_after_a_gap(script, rule):
 
 @pytest.mark.parametrize(
     "code",
-    ['dofile("/opt/site/limits.lua")', 'local file = io.open("/opt/site/users")\nprint(file:read())'],
+    [
+        'dofile("/opt/site/limits.lua")',
+        'local file = io.open("/opt/site/users")\nprint(file:read())',
+        'print(io.open("/opt/site/users"):read("*a"))',
+        'for line in io.lines("/opt/site/users") do print(line) end',
+    ],
 )
 def test_a_missing_file_is_a_gap_only_with_generated_steps(tmp_path, code):
     script = job_submit(code)

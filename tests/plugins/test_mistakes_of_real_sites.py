@@ -3,24 +3,7 @@
 import pytest
 
 from tests.plugins.common.sample_site import Site, cli_filter, job_submit
-from workbench.findings import lint
-from workbench.plugins import KINDS
-from workbench.slurm.releases import Release
-
-REJECT = "return slurm.ERROR"
-
-
-def findings(script, rule, lua="5.4", slurm="26.11"):
-    name, source = script
-    kind = next(kind for kind in KINDS if kind.declaration.kind == name)
-    declaration = kind.declaration.for_release(Release(slurm))
-    found = lint(declaration.script, source.encode(), declaration, lua, rules=kind.rules)
-    assert not any("cannot compile" in problem.message for problem in found)
-    return [problem.message for problem in found if problem.rule == rule]
-
-
-def assert_reported(messages, expected, words):
-    assert [words in message for message in messages] == [True] * expected
+from tests.plugins.lint_helpers import REJECT, assert_reported, findings
 
 
 @pytest.mark.parametrize(
@@ -52,6 +35,9 @@ def assert_reported(messages, expected, words):
         ),
         ('local command = "id " .. uid if uid == 0 then command = "true" end io.popen(command)', True),
         ('os.execute("echo 1 > /run/user/" .. uid)', True),
+        ('print(tostring(uid) == "0")', True),
+        ('local admins = {["1000"] = true} print(admins[tostring(uid)])', True),
+        ('for line in io.lines("/etc/admins") do print(line == tostring(uid)) end', True),
         ('io.open("/home/u" .. math.floor(uid - 1000))', False),
         ('io.open(("/home/u%d"):format(uid - 1000))', False),
         ('io.popen("weight " .. uid * 0.5 .. " " .. uid / 3)', False),
@@ -103,6 +89,7 @@ def test_the_job_id_of_a_cli_filter_is_a_float_too():
         ("local function has_gpu() return job.tres_per_task ~= nil end has_gpu()", True),
         ('local t = job.gres or job.tres_per_task if t then job.qos = "x" end', True),
         ('if job.partition == "gpu" and not (job.gres or job.tres_per_task) then return 1 end', True),
+        ('if (job.tres_per_task or "") ~= "" then job.partition = "gpu" end', True),
         ('job.partition = job.tres_per_task and "gpu" or "cpu"', True),
         ('if job.gres or job.tres_per_task then n = (job.tres_per_job or ""):match("%d+$") end', True),
         (
@@ -225,6 +212,15 @@ def test_a_test_that_only_an_update_makes():
         (f"if not job.pn_min_memory or job.pn_min_memory > 64000 then {REJECT} end", True),
         ("if job.min_mem_per_node == nil then job.min_mem_per_node = 1024 end", True),
         ("if not job.min_mem_per_node then job.min_mem_per_cpu = 1024 end", True),
+        ("job.min_mem_per_node = job.min_mem_per_node or 1024", True),
+        ("job.min_mem_per_node = math.max(job.min_mem_per_node or 0, 1024)", True),
+        ("local m = job.min_mem_per_node or 0 if 1024 > m then job.min_mem_per_node = 1024 end", True),
+        ("if tonumber(job.pn_min_memory) > 2^62 then job.pn_min_memory = 1024 end", True),
+        (f"if job.pn_min_memory ~= slurm.NO_VAL64 and job.pn_min_memory > 64000 then {REJECT} end", True),
+        (
+            "local function no(m) return m > 1e9 end if no(job.pn_min_memory) then job.pn_min_memory = 1 end",
+            True,
+        ),
         ("if not job.min_mem_per_node and not job.min_mem_per_cpu then job.min_mem_per_node = 1 end", False),
         ("if job.min_mem_per_node and job.min_mem_per_node > 9 then job.min_mem_per_node = 9 end", False),
         (
@@ -243,6 +239,11 @@ def test_a_test_that_only_an_update_makes():
 )
 def test_memory_per_cpu_taken_for_no_memory(code, expected):
     assert_reported(findings(job_submit(code), "unset-marker"), expected, "--mem-per-cpu")
+
+
+def test_a_default_memory_per_cpu_overwrites_the_memory_per_node():
+    code = "if job.min_mem_per_cpu == nil then job.min_mem_per_cpu = 1024 end"
+    assert_reported(findings(job_submit(code), "unset-marker"), True, "With `--mem`,")
 
 
 @pytest.mark.parametrize(
@@ -265,6 +266,9 @@ def test_memory_per_cpu_taken_for_no_memory(code, expected):
         ("if job.name == nil or job.time_limit > 60 then return 1 end", True),
         (f"local d = job.pn_min_tmp_disk if d > 1000000 then {REJECT} end", True),
         ('if job.time_limit > 1440 then job.partition = "long" end', True),
+        ("if tonumber(job.time_limit) < 0xFFFFFFFF then print(job.time_limit * 60) end", True),
+        ("if job.cpus_per_task >= slurm.NO_VAL then job.cpus_per_task = 1 end", True),
+        ('if job.qos == "a" then job.time_limit = 30 end print(job.time_limit > 60)', True),
         ("local d, x = job.pn_min_tmp_disk if d > 1000 then x = d end", True),
     ],
 )
@@ -359,3 +363,8 @@ def test_a_module_call_is_a_check_only_if_it_can_stop_the_hook(code, expected):
 def test_burst_buffer_parameters_under_other_names(function, slurm, words):
     script = "burst_buffer", f"function slurm_bb_{function} return 0 end"
     assert_reported(findings(script, "wrong-parameters", slurm=slurm), bool(words), words)
+
+
+def test_json_does_not_escape_text_for_a_shell():
+    code = """os.execute("curl -d '" .. require("cjson").encode({name = job.name}) .. "' portal")"""
+    assert_reported(findings(job_submit(code), "shell-injection"), True, "job_desc.name")

@@ -13,7 +13,7 @@ from workbench.util.problems import Problem, RuleId
 # Lua names the variable or field that had the wrong value, as in "a nil value (local 'output')".
 _NAMED_VALUE = re.compile(r"(local|global|upvalue|field) '(\w+)'")
 _LOADS_MODULE = re.compile(r"\b(require|dofile|loadfile)\b")
-_MISSING_FILE = re.compile(r"(/[^\s:]+): No such file or directory")
+_MISSING_FILE = re.compile(r"(/[^\s:']+)(: |' \()No such file or directory")
 _KERNEL_FILE = re.compile(r"""(^|["'])/(proc|sys)/""")
 _MISSING_FILE_FIX = (
     "Add the file to the project. If it is not under /etc/slurm, give its path under `machine.mounts` in a "
@@ -94,6 +94,8 @@ class Gaps:
             assignment = rf"\b{variable}\s*(?:,[\w\s,]*)?=(?!=)\s*(.*)"
             values = re.findall(assignment, b"\n".join(lines).decode(errors="replace"))
             path = re.match(r"((?:io\.open|loadfile)\s*\(.*\))", values[-1]) if values else None
+        elif not path and failure.message.endswith("attempt to index a nil value"):
+            path = re.search(r"(io\.open\s*\(.*?\)):", self._line(place.file, place.line))
         if path is None or not (self._is_generated or _KERNEL_FILE.search(path[1])):
             return None
         message = f"It needs a file that the project does not have (`{path[1]}`)."

@@ -138,7 +138,7 @@ MISTAKES = [
         "unset-marker",
         BOTH,
         "print(job.num_tasks > 2 * 64)",
-        "print(job.num_tasks > slurm.NO_VAL * 1024)",
+        "print(job.num_tasks > slurm.NO_VAL16 * 1024)",
     ),
     (
         job_submit,

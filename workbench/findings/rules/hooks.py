@@ -33,7 +33,9 @@ def _misspellings(script: ScriptFacts) -> Iterator[tuple[str, Closure, str]]:
     undefined = [hook.name for hook in _undefined_hooks(script)]
     called = {access.key for access in script.accesses if access.written is None}
     for name, value in script.globals.items():
-        if name.startswith(of_other_plugins):
+        # A name such as `slurm_job_submit_old`, beside the hook itself, is a copy that is not in use.
+        is_copy = any(name.startswith(f"{hook}_") for hook in script.hooks)
+        if is_copy or name.startswith(of_other_plugins):
             continue
         if value.function and name not in (*hooks, *of_other_releases, *called):
             suggestion = closest_match(name, undefined, STRICT_CUTOFF) or (

@@ -7,6 +7,7 @@ from workbench.findings.lua_versions import BUILD_DEPENDENT_NAMES, LIBRARIES, LU
 from workbench.findings.rule import join_sentences
 from workbench.findings.rules.failures import USER_MESSAGE_FIX
 from workbench.findings.slurm_names import slurm_fields
+from workbench.findings.source import syntax
 from workbench.findings.source.facts import Operation, ScriptFacts, TableAccess
 from workbench.slurm.releases import availability, slurm_table_of
 from workbench.util.problems import Problem, RuleId
@@ -145,10 +146,15 @@ def execute_status_tests(script: ScriptFacts) -> Iterator[Problem]:
     """Check tests of the result of `os.execute`, which is a number in Lua 5.1 and true or nil after it."""
     uses: dict[str, list[Operation]] = defaultdict(list)
     for operation in script.operations:
-        if operation.operand.library.startswith("os.execute()"):
+        is_logged = operation.operator == "if" and syntax.operator(operation.site.node) == "or"
+        is_logged = is_logged and syntax.only_affects_log(operation.site.node)
+        if operation.operand.library.startswith("os.execute()") and not is_logged:
             uses[operation.operand.library].append(operation)
     fix = "Accept both forms: `status == true or status == 0`."
-    for operations in uses.values():
+    tested = {operation.operand.library for operation in script.operations if operation.operator == "=="}
+    for status, operations in uses.items():
+        if script.lua != "5.1" and f"code of {status}" in tested:
+            continue  # The script also accepts the third result, which is the exit status.
         as_number = [use for use in operations if use.other.type == "number"]
         if script.lua != "5.1" and len(as_number) == len(operations):
             message = (

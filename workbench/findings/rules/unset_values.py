@@ -10,6 +10,7 @@ from workbench.findings.rule import join_sentences
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import LibraryCall, Operation, ScriptFacts
 from workbench.findings.source.values import UNSET_VALUES, AbstractValue, canonical_path, number_of
+from workbench.slurm.constants import NO_VAL8, NO_VAL16
 from workbench.util.problems import Problem, RuleId
 
 _ORDERING = ("<", ">", "<=", ">=")
@@ -21,12 +22,21 @@ def _detection_threshold(unset_value: float) -> float:
     return min(0.9 * unset_value, 10_000_000)
 
 
+def _is_beyond_unset(unset_value: float, use: Operation) -> bool:
+    """Return whether a threshold is so high that the unset value is on the same side as the real values."""
+    number = number_of(use.other)
+    # As a float, NO_VAL64 cannot be told from the numbers next to it.
+    if use.operator not in _ORDERING or number is None or unset_value in (0, UNSET_VALUES["NO_VAL64"]):
+        return False
+    return number > unset_value or (number == unset_value and use.operator in (">", "<="))
+
+
 def _tests_for_unset(unset_value: float, use: Operation) -> bool:
     number = number_of(use.other)
     if use.operator in ("==", "~="):
         return number == unset_value or not (use.other.type or use.other.library)
     is_threshold = use.other.library == "slurm.MEM_PER_CPU" or (
-        number is not None and number >= _detection_threshold(unset_value)
+        number is not None and (number == NO_VAL16 or number >= _detection_threshold(unset_value))
     )
     return use.operator in _ORDERING and (unset_value == 0 or is_threshold)
 
@@ -125,25 +135,72 @@ def _message_covers_unset(script: ScriptFacts, path: str) -> bool:
     return any(re.search(words, text, re.IGNORECASE) for _, text in re.findall(r"""(["'])(.*?)\1""", code))
 
 
+def _is_compared_as_text(script: ScriptFacts, unset_value: float) -> bool:
+    pattern = rb"""["']\^?%d\b""" % unset_value
+    return unset_value > 0 and any(re.search(pattern, source) for source in script.sources.values())
+
+
+def _skips_large_values(use: Operation) -> bool:
+    """Return whether an `if` acts only on small values, as in `if n <= 60 then job.qos = "short" end`."""
+    branches = threshold_branches(use)
+    if branches is None or branches.if_true or re.search(r"\breturn\b", syntax.code(branches.if_false)):
+        return False
+    return _whole_chain(use.site.node, "and").parent == syntax.enclosing_statement(use.site.node)
+
+
+def _harmful_uses(script: ScriptFacts, unset_value: float, operations: list[Operation]) -> list[Operation]:
+    """Leave out the uses of one field for which the unset value makes no difference."""
+    skipped = [
+        (use.site.file, syntax.enclosing_statement(use.site.node))
+        for use in operations
+        if _skips_large_values(use) and not _is_beyond_unset(unset_value, use)
+    ]
+    # A general-purpose helper needs its test for nil if it also receives other fields.
+    needed_tests = {
+        use.site for use in script.operations if use.operand.field and not use.operand.field.unset
+    }
+    # In `n and n == 1`, the test for nil is only unnecessary.
+    equalities = {
+        _whole_chain(use.site.node, "and")
+        for use in operations
+        if use.operator == "==" and 0 < (number_of(use.other) or 0) < NO_VAL8
+    }
+
+    def is_harmless(use: Operation) -> bool:
+        if any(use.site.is_inside(file, statement) for file, statement in skipped):
+            return True
+        if use.operator == "if" or use.other.type == "nil":
+            is_unnecessary = _whole_chain(use.site.node, "and") in equalities
+            return is_unnecessary or use.site in needed_tests or syntax.only_affects_log(use.site.node)
+        # A threshold just above the unset value is a test for `slurm.INFINITE`.
+        return _is_beyond_unset(unset_value, use) and (number_of(use.other) or 0) <= unset_value + 1
+
+    return [use for use in operations if not is_harmless(use)]
+
+
 def unchecked_unset_values(script: ScriptFacts) -> Iterator[Problem]:
     uses: dict[tuple[str, str], list[Operation]] = defaultdict(list)
     for use in script.operations:
         field = use.operand.field
         if field and field.unset in UNSET_VALUES:
             uses[canonical_path(use.operand.path), field.unset].append(use)
-    for (_, unset), operations in uses.items():
-        path = operations[0].operand.path
+    for (canonical, unset), operations in uses.items():
+        path, unset_value = operations[0].operand.path, UNSET_VALUES[unset]
+        if canonical in script.maybe_tested or _is_compared_as_text(script, unset_value):
+            continue
         if any(
-            _tests_for_unset(UNSET_VALUES[unset], use)
+            _tests_for_unset(unset_value, use)
             or _replaces_large_values(script, use)
             or groups_large_values_with_nil(use, operations)
             for use in operations
+            if not _is_beyond_unset(unset_value, use)
         ):
             continue
+        operations = _harmful_uses(script, unset_value, operations)
         if _message_covers_unset(script, path):
             operations = [use for use in operations if use.operator not in _ORDERING]
         name = "0" if unset == "0" else f"slurm.{unset}"
-        value = name if unset == "0" else f"{name} ({UNSET_VALUES[unset]:.0f})"
+        value = name if unset == "0" else f"{name} ({unset_value:.0f})"
         reported = set()
         for use in sorted(operations, key=lambda use: use.operator not in _ORDERING + _ARITHMETIC):
             if (mistake := _describe_mistake(use, unset)) and use.site.line not in reported:
@@ -189,7 +246,7 @@ def _may_be_nil(script: ScriptFacts, call: LibraryCall, value: AbstractValue) ->
         use.operand.path for use in script.operations if use.operator in ("==", "~=") and use.other.text
     ]
     paths += [arg.path for other in script.calls if other.name == "type" for arg in other.args]
-    return canonical_path(value.path) not in map(canonical_path, paths)
+    return canonical_path(value.path) not in {*map(canonical_path, paths), *script.maybe_tested}
 
 
 def nil_in_list(script: ScriptFacts) -> Iterator[Problem]:

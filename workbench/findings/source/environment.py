@@ -1,5 +1,6 @@
 """The variables and tables of a script during static analysis."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
@@ -20,6 +21,7 @@ from workbench.findings.source.values import (
     AbstractValue,
     Cell,
     canonical_path,
+    literal,
     member_value,
     merge,
     merge_all,
@@ -48,6 +50,8 @@ class StaticEnvironment:
         self.argument_writes = 0  # A write to a hook's argument invalidates the cached results of helpers.
         # The conditions of the `if` statements that enclose the current line.
         self.conditions: list[tuple[Node, AbstractValue]] = []
+        # For each hook and path of a field, whether the script has certainly replaced the user's value.
+        self._replaced: defaultdict[tuple[str, str], Cell] = defaultdict(lambda: Cell(literal(False)))
         self._undo: list[dict[Cell, AbstractValue | None]] = []
 
     def site(self, node: Node) -> SourceSite:
@@ -103,12 +107,18 @@ class StaticEnvironment:
         name = _key(key)
         if not base.table or base.table.known_entries():
             self.mark_sanitized(key)  # The script looks the key up in an allow list.
+        self.mark_maybe_tested(key)
         if base.table:
+            if key.float_ids:
+                self.record_operation("[]", key, base, node)
             return self._entry(base.table, name, node)
         if isinstance(name, str) or base.field:
             self.script.accesses.append(TableAccess(self.site(node), self.hook, base, name))
         if base.field and base.field.shape != "value":
-            return member_value(base, name)
+            member = member_value(base, name)
+            if self._replaced[self.hook, canonical_path(member.path)].value == literal(True):
+                return AbstractValue(depends_on_job=member.depends_on_job)
+            return member
         if base.library and isinstance(name, str):
             return self._global(name, node) if base is GLOBALS else self._library_member(base, name)
         return AbstractValue(depends_on_job=base.depends_on_job or key.depends_on_job, examined=base.examined)
@@ -143,6 +153,10 @@ class StaticEnvironment:
             return
         self.script.accesses.append(TableAccess(self.site(node), self.hook, base, name, value))
         self.argument_writes += bool(base.field)
+        if base.field and base.field.proxy and isinstance(name, str):
+            path = canonical_path(f"{base.path}.{name}")
+            may_be_unset = value.field and value.field.unset
+            self._store(self._replaced[self.hook, path], literal(not (value.taints or may_be_unset)))
         # In `job.name = site.clean(job.name)`, the result of an unknown function replaces the text.
         replaced = frozenset(taint for taint in value.examined if taint.path == f"{base.path}.{name}")
         self.mark_sanitized(AbstractValue(taints=replaced))
@@ -176,13 +190,19 @@ class StaticEnvironment:
         sources = syntax.named_children(statement)[-1:] if statement else []
         is_counter = value.type == "number" and any(syntax.mentions(source, name) for source in sources)
         set_once = any(syntax.mentions(condition, name) for condition, _ in self.conditions)
-        depends_on_job = value.depends_on_job or any(result.depends_on_job for _, result in self.conditions)
+        # A function that reloads a cache stores the same data, whichever job made its caller call it.
+        function = syntax.enclosing_function(node)
+        depends_on_job = value.depends_on_job or any(
+            result.depends_on_job
+            for condition, result in self.conditions
+            if value.constant is not None or syntax.enclosing_function(condition) == function
+        )
         return depends_on_job and not is_counter and not set_once
 
     def record_operation(
         self, operator: str, operand: AbstractValue, other: AbstractValue, node: Node
     ) -> None:
-        if operand.field or operand.library:
+        if operand.field or operand.library or (operand.float_ids and operand.type == "string"):
             self.script.operations.append(Operation(self.site(node), self.hook, operator, operand, other))
 
     def record_truth_test(self, value: AbstractValue, node: Node) -> None:
@@ -198,6 +218,10 @@ class StaticEnvironment:
             test = PresenceTest(self.site(node), self.hook, value, true_if_nil, under_flag)
             self.script.presence_tests.append(test)
         self.mark_sanitized(AbstractValue(taints=value.examined))
+
+    def mark_maybe_tested(self, value: AbstractValue) -> None:
+        if value.field:
+            self.script.maybe_tested.add(canonical_path(value.path))
 
     def mark_sanitized(self, value: AbstractValue) -> None:
         """Record that the script validates the user-controlled (tainted) text in this value."""

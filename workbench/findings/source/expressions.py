@@ -23,6 +23,7 @@ from workbench.findings.source.values import (
     merge,
     number_of,
 )
+from workbench.slurm.constants import NO_VAL16
 
 MAX_STEPS = 400_000
 _MIRRORED = {"<": ">", ">": "<", "<=": ">=", ">=": "<="}
@@ -140,7 +141,11 @@ class ExpressionEvaluator(ABC):
     def _binary(self, node: Node) -> AbstractValue:
         operator = syntax.child_field(node, "operator").type
         left = self.value(syntax.child_field(node, "left"))
+        depth = len(self.environment.conditions)
+        if operator == "and" and isinstance(left.constant, bool):  # A flag guards the right side.
+            self.environment.conditions.append((syntax.child_field(node, "left"), left))
         right = self.value(syntax.child_field(node, "right"))
+        del self.environment.conditions[depth:]
         if operator == "..":
             for one, other in ((left, right), (right, left)):
                 if one.field:
@@ -152,14 +157,17 @@ class ExpressionEvaluator(ABC):
             return self._logical(operator, left, right, node)
         if operator == "*" and (factor := number_of(left)) and (other_factor := number_of(right)):
             return literal(factor * other_factor)
+        if operator == "-" and (limit := number_of(left) or 0) > NO_VAL16 and (offset := number_of(right)):
+            return literal(limit - offset)  # For example, `2^32 - 2`.
         if operator in ("^", "<<") and (power := _power(operator, left, right)):
             return literal(power)
         self.environment.record_operation(operator, left, right, node)
         self.environment.record_operation(_MIRRORED.get(operator, operator), right, left, node)
         if operator in ("==", "~="):
             for one, other in ((left, right), (right, left)):
-                if other.type == "nil":
+                if other.type == "nil" or isinstance(other.constant, bool):
                     self.script.tested_names.add(one.library)
+                if other.type == "nil" or (other.text == "" and one.has_default):
                     self.environment.record_decision(one, node, true_if_nil=operator == "==")
                 elif other.text != "":
                     self.environment.mark_sanitized(one)

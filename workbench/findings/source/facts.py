@@ -74,7 +74,10 @@ class LibraryCall(Fact, frozen=True):
 
 
 class Operation(Fact, frozen=True):
-    """An operator that is applied to a value from Slurm or Lua's library. A truth test has operator "if"."""
+    """An operator that is applied to a value from Slurm or Lua's library.
+
+    A truth test has the operator "if". For an id that was converted to text, "[]" is a look-up in `other`.
+    """
 
     operator: str
     operand: AbstractValue
@@ -91,12 +94,20 @@ class PresenceTest(Fact, frozen=True):
     true_if_nil: bool  # The tested expression is `not x` or `x == nil`.
     is_under_flag: bool  # An enclosing `if` tests a constant, so the hook may never get here.
 
+    @property
+    def branch_for_nil(self) -> Node | None:
+        """The branch that the enclosing `if` takes for nil, or None if there is no such branch."""
+        branches = syntax.branches(self.site.node)
+        is_nil_test = self.true_if_nil and syntax.operator(self.site.node) == "=="
+        return branches and (branches.if_true if is_nil_test else branches.if_false)
+
 
 class HookReturn(Fact, frozen=True):
     """A `return` statement whose values go to Slurm."""
 
     nodes: tuple[Node, ...]
     values: tuple[AbstractValue, ...]
+    clauses: tuple[SourceSite, ...]  # The `if`, `elseif` and `else` around it, and around the calls to it.
 
 
 class ScriptFacts(Struct):
@@ -119,6 +130,9 @@ class ScriptFacts(Struct):
     presence_tests: list[PresenceTest] = []
     returns: list[HookReturn] = []
     tested_names: set[str] = set()  # Library names whose existence the script tests.
+    # The canonical paths of fields that the script looks up in a table or passes to an unknown function.
+    # Either may be a test for a missing value.
+    maybe_tested: set[str] = set()
     sanitized: set[tuple[str, str]] = set()  # Pairs of a hook and the `Taint.key` of a text that it checks.
     job_globals: dict[str, SourceSite] = {}  # Globals that are set to data of the current job.
     job_locals: dict[str, SourceSite] = {}  # Top-level locals that are set to data of the current job.

@@ -32,6 +32,11 @@ def unrestricted_captures(pattern: str) -> list[bool]:
     return captures or [is_unrestricted]
 
 
+def may_skip_start(pattern: str) -> bool:
+    """Return whether a pattern searches for a word or a slash, so that its results can begin anywhere."""
+    return re.search(r"^\(?[a-z]|/", pattern) is not None
+
+
 def checks_characters(pattern: str) -> bool:
     """Return whether a search for this pattern distinguishes safe text from unsafe text."""
     if pattern.startswith("^") and pattern.endswith("$"):

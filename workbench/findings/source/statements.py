@@ -8,7 +8,7 @@ from tree_sitter import Node
 from workbench.findings.source import syntax
 from workbench.findings.source.environment import GLOBALS
 from workbench.findings.source.expressions import ExpressionEvaluator
-from workbench.findings.source.facts import HookReturn, ScriptFacts
+from workbench.findings.source.facts import HookReturn, ScriptFacts, SourceSite
 from workbench.findings.source.values import (
     NIL,
     UNKNOWN,
@@ -31,6 +31,7 @@ class StatementEvaluator(ExpressionEvaluator):
         self.returned: list[list[AbstractValue]] = []
         self.returns_to_slurm = False
         self._unrolling = False
+        self._clauses: list[SourceSite] = []
 
     def block(self, node: Node | None, names: dict[str, AbstractValue] | None = None) -> bool:
         """Evaluate a block in a new scope. Return whether it always exits before its end."""
@@ -102,8 +103,9 @@ class StatementEvaluator(ExpressionEvaluator):
         values = self.values(nodes, self.returns_to_slurm and len(nodes) == 1)
         self.returned.append(values)
         if self.returns_to_slurm:
+            site, hook = self.environment.site(node), self.environment.hook
             self.script.returns.append(
-                HookReturn(self.environment.site(node), self.environment.hook, tuple(nodes), tuple(values))
+                HookReturn(site, hook, tuple(nodes), tuple(values), tuple(self._clauses))
             )
 
     def _if(self, node: Node) -> bool:
@@ -120,7 +122,10 @@ class StatementEvaluator(ExpressionEvaluator):
     def _clause(self, node: Node) -> bool:
         if condition := node.child_by_field_name("condition"):
             self.environment.conditions.append((condition, self.condition(condition)))
-        return self.block(node.child_by_field_name("consequence" if condition else "body"))
+        self._clauses.append(self.environment.site(node))
+        exits = self.block(node.child_by_field_name("consequence" if condition else "body"))
+        self._clauses.pop()
+        return exits
 
     def _loop(self, node: Node) -> bool:
         condition = syntax.child_field(node, "condition")
@@ -155,7 +160,7 @@ class StatementEvaluator(ExpressionEvaluator):
         values = self.values(sources)
         call = self.script.calls[-1] if len(self.script.calls) > call_count else None
         if not call or call.site.node != sources[-1] or call.name not in ("pairs", "ipairs") or not call.args:
-            yield values if call and call.name == "string.gmatch" else []
+            yield values if call and call.name in ("string.gmatch", "io.lines", "io.file.lines") else []
             return
         listed = call.args[0]
         if table := listed.table:

@@ -17,6 +17,7 @@ from workbench.findings.source.values import (
     literal,
     member_value,
     text_containing,
+    without_start,
 )
 
 STRING_METHODS = frozenset(
@@ -37,6 +38,16 @@ def call_results(
         case "tostring":
             text = replace(text_containing([first], "string"), float_ids=float_ids_in([first]))
             return [first if first.text is not None else text]
+        case "tonumber" if first.field and first.field.type.startswith("number"):
+            return [first]
+        case "math.floor" | "math.tointeger" if first.field and first.field.unset and not float_ids_in(args):
+            return [first]
+        case "string.byte":
+            environment.mark_sanitized(first)  # The script examines each character.
+        case "cjson.encode" | "cjson.safe.encode" | "json.encode" if first.table:
+            # JSON does not escape the characters that are special to a shell.
+            text = concatenation(environment.contents(first.table, node))
+            return [replace(text, float_ids=frozenset())]
         case "tonumber":
             environment.mark_sanitized(first)
             return [replace(computed_from(args), float_ids=float_ids_in([first]))]  # A float stays a float.
@@ -74,18 +85,23 @@ def call_results(
         case "string.gsub":
             escaped = second.text is None or patterns.is_escaping_pattern(second.text)
             text = computed_from(args, "string") if escaped else text_containing([first, third], "string")
+            text = without_start(text) if "/" in (second.text or "") else text
             keeps_fraction = second.text is not None and not patterns.may_match_fraction(second.text)
             return [replace(text, float_ids=float_ids_in([first, third] if keeps_fraction else [third]))]
         case "string.match" | "string.gmatch" | "string.find":
             return _match_results(environment, name, first, second)
+        case "io.lines" | "io.file.lines" | "io.file.read" if second.text not in ("n", "*n", "*number"):
+            return [replace(computed_from(args), is_from_file=True)]
         case "os.execute":
-            return [AbstractValue(library=f"os.execute() {environment.file} {node.start_byte}")]
+            status = f"os.execute() {environment.file} {node.start_byte}"
+            return [AbstractValue(library=status), UNKNOWN, AbstractValue(library=f"code of {status}")]
         case "string.lower" | "string.upper" | "string.rep":
             return [replace(text_containing([first], "string"), float_ids=float_ids_in([first]))]
         case "math.abs":
             return [replace(computed_from(args), float_ids=float_ids_in([first]))]
         case "string.sub" | "string.reverse":
-            return [text_containing([first], "string")]
+            text = text_containing([first], "string")
+            return [text if second.constant == 1 else without_start(text)]
         case _ if name.partition(".")[0] not in _NON_VALIDATING:
             return [_unknown_function_result(environment, args, node)] * 2  # As in `ok, error`.
     return [computed_from(args)]
@@ -98,6 +114,8 @@ def _unknown_function_result(
 
     It cannot validate a text that it receives as part of a longer string, such as a message or a URL.
     """
+    for arg in args:
+        environment.mark_maybe_tested(arg)
     examined = frozenset(taint for arg in args for taint in arg.taints if not taint.embedded)
     callee = syntax.child_field(node, "name")
     written = syntax.named_children(syntax.child_field(node, "arguments"))
@@ -143,7 +161,6 @@ def _match_results(
     if name == "string.find" or pattern.text is None:
         return [computed_from([subject])]
     unrestricted = patterns.unrestricted_captures(pattern.text)
-    return [
-        text_containing([subject]) if is_unrestricted else computed_from([subject])
-        for is_unrestricted in unrestricted
-    ]
+    text = text_containing([subject])
+    text = without_start(text) if patterns.may_skip_start(pattern.text) else text
+    return [text if is_unrestricted else computed_from([subject]) for is_unrestricted in unrestricted]

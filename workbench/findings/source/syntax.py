@@ -81,6 +81,11 @@ def ancestors(node: Node) -> Iterator[Node]:
         yield (node := parent)
 
 
+def enclosing_function(node: Node) -> Node:
+    """Return the function that contains a node, or the whole file for top-level code."""
+    return [node, *ancestors(node)][-1]
+
+
 def descendants(node: Node | None) -> Iterator[Node]:
     """Yield a node and all the nodes inside it, in the order of the source."""
     pending = [node] if node else []
@@ -147,6 +152,19 @@ def choices(test: Node) -> Branches | None:
             break
         inner = node
     return None
+
+
+def only_affects_log(test: Node) -> bool:
+    """Return whether a test decides nothing but what is written to the daemon's log."""
+    statement = enclosing_statement(test)
+    if statement.type == "if_statement":
+        blocks = (node for node in descendants(statement) if node.type == "block")
+        return all(_is_log_call(inner) for block in blocks for inner in named_children(block))
+    return _is_log_call(statement)
+
+
+def _is_log_call(statement: Node) -> bool:
+    return re.match(r"slurm\.log_(?!user)", text(statement)) is not None
 
 
 def code(node: Node | None) -> str:

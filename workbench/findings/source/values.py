@@ -19,9 +19,14 @@ UNSET_VALUES = {
     "NO_VAL": float(NO_VAL),
     "NO_VAL64": float(NO_VAL64),
 }
+_CONSTANTS = UNSET_VALUES | {
+    "INFINITE16": NO_VAL16 + 1.0,
+    "INFINITE": NO_VAL + 1.0,
+    "INFINITE64": NO_VAL64 + 1.0,
+}
 _ID_NAME = re.compile(r"(^|_)(u|g|p|job|step)?id$")
-# A float does no harm in a message or a delay.
-_COMMAND_THAT_ACCEPTS_FLOATS = re.compile(r"\s*(\S*/)?(logger|echo|sleep) [^;&|`$>]*")
+# A float does no harm in a message, a delay or a numeric comparison in awk.
+_COMMAND_THAT_ACCEPTS_FLOATS = re.compile(r"\s*(\S*/)?((logger|echo|printf|sleep) [^;&|`$>]*|awk .*== *)")
 
 
 class Taint(Struct, frozen=True, order=True):
@@ -30,6 +35,7 @@ class Taint(Struct, frozen=True, order=True):
     path: str
     key: str  # The name of the field or entry. A validation elsewhere is matched by this name.
     embedded: bool = False  # The text has been concatenated into a longer string.
+    start_removed: bool = False  # The text may be a part that does not begin where the field begins.
 
 
 class AbstractValue(Struct, frozen=True):
@@ -45,6 +51,7 @@ class AbstractValue(Struct, frozen=True):
     taints: frozenset[Taint] = frozenset()
     depends_on_job: bool = False  # It differs from job to job.
     has_default: bool = False  # It is a field with a replacement for nil, as in `job.name or ""`.
+    is_from_file: bool = False  # It is a line that was read from a file or a command.
     float_ids: frozenset[str] = frozenset()  # The paths of ids that it contains as text, such as "1000.0".
     source_ids: frozenset[str] = frozenset()  # The paths of ids that it was computed from, in any form.
     # It is the result of an unknown function for these texts, so a test of it may validate them.
@@ -121,8 +128,7 @@ def literal(constant: str | float | bool) -> AbstractValue:
 def number_of(value: AbstractValue) -> float | None:
     if isinstance(value.constant, float):
         return value.constant
-    name = value.library.removeprefix("slurm.")
-    return UNSET_VALUES["NO_VAL64"] if name == "INFINITE64" else UNSET_VALUES.get(name)
+    return _CONSTANTS.get(value.library.removeprefix("slurm."))
 
 
 def canonical_path(path: str) -> str:
@@ -159,10 +165,15 @@ def text_containing(values: list[AbstractValue], kind: str = "") -> AbstractValu
 
 def concatenation(values: list[AbstractValue]) -> AbstractValue:
     text = text_containing(values)
-    taints = frozenset(Taint(taint.path, taint.key, embedded=True) for taint in text.taints)
+    taints = frozenset(replace(taint, embedded=True) for taint in text.taints)
     if values and _COMMAND_THAT_ACCEPTS_FLOATS.fullmatch(values[0].text or ""):
         return replace(text, type="string", taints=taints, source_ids=frozenset())
     return replace(text, type="string", taints=taints, float_ids=float_ids_in(values))
+
+
+def without_start(text: AbstractValue) -> AbstractValue:
+    """Return a part of a text that may begin anywhere in it."""
+    return replace(text, taints=frozenset(replace(taint, start_removed=True) for taint in text.taints))
 
 
 def computed_from(values: list[AbstractValue], kind: str = "") -> AbstractValue:
@@ -205,6 +216,7 @@ def merge(first: AbstractValue, second: AbstractValue) -> AbstractValue:
         taints=first.taints | second.taints,
         depends_on_job=first.depends_on_job or second.depends_on_job,
         has_default=first.has_default or second.has_default,
+        is_from_file=first.is_from_file and (absent or second.is_from_file),
         float_ids=(first.float_ids | second.float_ids) - converted,
         source_ids=first.source_ids | second.source_ids,
         examined=first.examined | second.examined,

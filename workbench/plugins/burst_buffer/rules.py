@@ -1,5 +1,6 @@
 """Finding rules that apply only to burst_buffer/lua."""
 
+import re
 from collections.abc import Iterator
 
 from workbench.findings.call_index import CallSummary
@@ -84,9 +85,12 @@ class _ResponseRule(CallRule):
 
 
 def _hurry_used_as_boolean(script: ScriptFacts) -> Iterator[Problem]:
-    for fact in script.operations:
-        as_boolean = fact.operator == "if" or isinstance(fact.other.constant, bool)
-        if fact.operand.path == "hurry" and as_boolean:
+    uses = [fact for fact in script.operations if fact.operand.path == "hurry"]
+    if any(fact.other.text in ("true", "false") for fact in uses):
+        return
+    for fact in uses:
+        is_default = re.search(r"""\bor ["']\w*["']$""", fact.site.text)
+        if (fact.operator == "if" and not is_default) or isinstance(fact.other.constant, bool):
             message = '`hurry` is the string "true" or "false", and Lua treats both as true.'
             yield fact.site.problem(RuleId.VALUE_REFUSED, message, 'Test `hurry == "true"`.')
 

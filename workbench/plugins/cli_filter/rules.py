@@ -7,6 +7,7 @@ from workbench.commands.parsing import value_types
 from workbench.findings.rule import RuleSet
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import Operation, ScriptFacts
+from workbench.findings.source.values import canonical_path
 from workbench.plugins.cli_filter.hooks import BY_NAME
 from workbench.plugins.common.gpu_request_rule import tres_per_task_taken_for_gpus
 from workbench.plugins.common.request_rules import missing_gres_prefix, unchecked_nil
@@ -35,18 +36,20 @@ def _is_nil_test(use: Operation) -> bool:
 
 
 def _useless_nil_tests(script: ScriptFacts) -> Iterator[Problem]:
-    parsed = {
-        call.args[0].path
+    parsed = script.maybe_tested | {
+        canonical_path(call.args[0].path)
         for call in script.calls
         if call.args and call.name in ("tonumber", "string.match", "string.find")
     }
     for name, uses in _uses_by_option(script).items():
         field = uses[0].operand.field
         unset = field.unset.strip('"') if field else ""
-        compared = any(use.operator in ("==", "~=") and not _is_nil_test(use) for use in uses)
-        if not unset or compared or f"options.{name}" in parsed:
+        compared = any(use.operator in ("==", "~=", "+", "*") and not _is_nil_test(use) for use in uses)
+        if not unset or compared or canonical_path(f"options.{name}") in parsed:
             continue
         for use in filter(_is_nil_test, uses):
+            if syntax.only_affects_log(use.site.node):
+                continue
             message = (
                 f'This test cannot detect a missing `--{name}`, because the option is then "{unset}", not '
                 "nil."
@@ -58,6 +61,8 @@ def _compared_with_numbers(script: ScriptFacts) -> Iterator[Problem]:
     for name, uses in _uses_by_option(script).items():
         for use in uses:
             is_equality = use.operator in ("==", "~=")
+            if is_equality and any(other.other.text and other.site.line == use.site.line for other in uses):
+                continue  # The line accepts both forms, as in `n == 0 or n == "0"`.
             if use.other.type == "number" and (is_equality or use.operator in ("<", ">", "<=", ">=")):
                 message = f"`--{name}` is a string, so comparing it with a number "
                 message += "never finds them equal." if is_equality else "raises an error."
@@ -79,6 +84,8 @@ def _floats_written(script: ScriptFacts) -> Iterator[Problem]:
                 )
                 fix = 'Use `string.format("%d", math.floor(number))`.'
                 yield access.site.problem(RuleId.VALUE_REFUSED, message, fix)
+            elif syntax.operator(node) in ("<", ">", "<=", ">=", "==", "~=", "&", "|", "<<", ">>"):
+                continue  # The result is not a float.
             elif node.type in ("binary_expression", "parenthesized_expression"):
                 pending += syntax.named_children(node)
             elif node.type == "function_call" and syntax.text(syntax.child_field(node, "name")) == "tostring":

@@ -63,10 +63,12 @@ def _is_about_gpus(script: ScriptFacts, test: PresenceTest) -> bool:
         if syntax.enclosing_statement(other.site.node) == statement
         for taint in other.value.taints
     )
-    function_name = [statement, *syntax.ancestors(statement)][-1].child_by_field_name("name")
+    function_name = syntax.enclosing_function(statement).child_by_field_name("name")
     words = f"{syntax.code(function_name)} {condition} {body}"
     if any(map(_OTHER_GPU_FIELD.search, paths)):
-        return True
+        # A script may log any TRES request, or forbid an update to change it.
+        is_about_any_tres = syntax.only_affects_log(test.site.node) or test.hook.endswith("_modify")
+        return "gpu" in words.lower() or not is_about_any_tres
     return "gpu" in words.lower() and not _tests_placement(test, branches.if_true if branches else None)
 
 

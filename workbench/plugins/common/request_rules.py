@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
+from workbench.findings.source import syntax
 from workbench.findings.source.facts import ScriptFacts, SourceSite
-from workbench.findings.source.syntax import ancestors
 from workbench.findings.source.values import AbstractValue, canonical_path
 from workbench.slurm.releases import Behaviour
 from workbench.util.problems import Problem, RuleId
@@ -16,13 +16,16 @@ _HANDLES_PREFIX = r"gres(SEPARATOR|\)?\[|\.[?*\"'g]|%[pW])|SEPARATORgpu"
 _SKIPS_TO_SLASH = r"|\[\^[^\]]*/|\.[*+-]/"
 _SEARCH_FUNCTIONS = ("string.match", "string.find", "string.gmatch", "string.gsub")
 # Matches a Lua pattern that expects a GRES name at the very start.
-_EXPECTS_NO_PREFIX = r"\^\(?(?!gres|cpu|none)[a-z]{2}"
+_EXPECTS_NO_PREFIX = r"\^\(?(?!gres|cpu|none|license)[a-z]{2}"
 _SPLIT_PATTERN = re.compile(r"\^?\(?\[\^[^\]]*[:,]|[:,]$")
+_GPU_PARTITION = re.compile(rb"""(partitions?|qos|queue|features?)\W*=\W*["']gpu["']""", re.IGNORECASE)
+_REMEMBERS_ON_PURPOSE = re.compile(r"(^|_)(last|prev)", re.IGNORECASE)
 _OPERATORS_THAT_FAIL_ON_NIL = ("..", "#", "+", "-", "*", "/", "//", "%", "^", "<", ">", "<=", ">=")
 
 
 def _gres_source(value: AbstractValue) -> str:
-    return next((taint.path for taint in sorted(value.taints) if _GRES_FIELD.search(taint.path)), "")
+    paths = (taint.path for taint in sorted(value.taints) if not taint.start_removed)
+    return next(filter(_GRES_FIELD.search, paths), "")
 
 
 def _uses_without_prefix(
@@ -36,11 +39,19 @@ def _uses_without_prefix(
         if call.args[1:] and (call.name in _SEARCH_FUNCTIONS or "split" in call.name)
     ]
     # The script splits the text and compares the parts with "gpu", but never searches a part for "gpu".
-    compares_parts = re.search(rb"""["']gpu["']""", code) and not any(
+    compares_parts = re.search(rb"""["']gpu["']""", _GPU_PARTITION.sub(b"", code)) and not any(
         re.match(r"\(?gpu", call.args[1].text or "") for call in searches
     )
+    # In `text:match("^gpu") or text:match("gpu:")`, the second search finds what the first one misses.
+    with_alternative = {
+        call.site.node.parent
+        for call in searches
+        if syntax.operator(call.site.node.parent) == "or" and (call.args[1].text or "").startswith("gpu")
+    }
     for call in searches:
-        if path := _gres_source(call.args[0]):
+        if (path := _gres_source(call.args[0])) and with_alternative.isdisjoint(
+            syntax.ancestors(call.site.node)
+        ):
             pattern = call.args[1].text or ""
             if is_wrong(pattern) or (compares_parts and _SPLIT_PATTERN.match(pattern)):
                 yield call.site, (path, pattern)
@@ -87,10 +98,16 @@ def _uses_that_fail_on_nil(script: ScriptFacts) -> Iterator[tuple[SourceSite, Ab
 def unchecked_nil(script: ScriptFacts) -> Iterator[Problem]:
     checked = {use.operand.path for use in script.operations if use.operator in ("if", "==", "~=")}
     checked |= {f"{access.base.path}.{access.key}" for access in script.accesses if access.written}
-    checked |= {arg.path for call in script.calls if call.name in ("type", "assert") for arg in call.args}
-    checked = set(map(canonical_path, checked))
+    # Some scripts test `tostring(value) == "nil"`.
+    compares_text = any(re.search(rb"""=\s*["']nil["']""", source) for source in script.sources.values())
+    testers = ("type", "assert", "tostring") if compares_text else ("type", "assert")
+    checked |= {arg.path for call in script.calls if call.name in testers for arg in call.args}
+    checked = set(map(canonical_path, checked)) | script.maybe_tested
+    # With a key that is not a constant, a loop over required fields may test any of them.
+    open_records = {access.base.path for access in script.accesses if access.key is None}
     for site, value in _uses_that_fail_on_nil(script):
         is_optional = value.field and value.field.type.endswith("?") and not value.path.endswith("[i]")
+        is_optional = is_optional and value.path.rpartition(".")[0] not in open_records
         if is_optional and canonical_path(value.path) not in checked:
             checked.add(canonical_path(value.path))
             message = f"`{value.path}` can be nil, in which case this line raises an error."
@@ -99,12 +116,24 @@ def unchecked_nil(script: ScriptFacts) -> Iterator[Problem]:
             )
 
 
+def _conditions(site: SourceSite) -> set[str]:
+    return {syntax.code(node.child_by_field_name("condition")) for node in syntax.ancestors(site.node)} - {""}
+
+
+def _are_complementary(writes: list[SourceSite]) -> bool:
+    """Return whether one write depends on a condition, and another on the opposite condition."""
+    conditions = {condition for write in writes for condition in _conditions(write)}
+    opposites = {f"not {condition}" for condition in conditions}
+    opposites |= {condition.replace("==", "~=") for condition in conditions if "==" in condition}
+    return not conditions.isdisjoint(opposites)
+
+
 def _may_skip(write: SourceSite, read: SourceSite) -> bool:
     """Return whether the write is in an `if` without an `else` that can be skipped before the read."""
-    around_write, around_read = list(ancestors(write.node)), list(ancestors(read.node))
+    around_write, around_read = list(syntax.ancestors(write.node)), list(syntax.ancestors(read.node))
     return around_write[-1:] == around_read[-1:] and any(
         node.type == "if_statement"
-        and node not in around_read
+        and syntax.code(node.child_by_field_name("condition")) not in _conditions(read)
         and all(child.type != "else_statement" for child in node.children)
         for node in around_write
     )
@@ -112,8 +141,15 @@ def _may_skip(write: SourceSite, read: SourceSite) -> bool:
 
 def _find_leak(name: str, stored_at: SourceSite, uses: list[tuple[SourceSite, bool]]) -> Iterator[Problem]:
     """Report the first read that can see an earlier job's value. `uses` are (site, is_write) pairs."""
-    for position, (site, writes) in enumerate(uses if any(writes for _, writes in uses) else ()):
-        if not writes and all(_may_skip(earlier, site) for earlier, wrote in uses[:position] if wrote):
+    if _REMEMBERS_ON_PURPOSE.search(name) or not any(writes for _, writes in uses):
+        return
+    for position, (site, writes) in enumerate(uses):
+        earlier = [other for other, wrote in uses[:position] if wrote]
+        if (
+            not writes
+            and all(_may_skip(write, site) for write in earlier)
+            and not _are_complementary(earlier)
+        ):
             message = (
                 f"This line can read the value that an earlier job stored in `{name}` on line "
                 f"{stored_at.line}. Slurm uses the same Lua state for all jobs."

@@ -18,11 +18,11 @@ from workbench.plugins.common.request_rules import (
     unchecked_nil,
 )
 from workbench.plugins.job_submit.hooks import MODIFY, SUBMIT
-from workbench.plugins.job_submit.unset_field_rules import (
-    default_memory_replaces_memory_per_cpu,
-    fields_missing_in_update,
+from workbench.plugins.job_submit.memory_rules import (
+    default_memory_replaces_request,
     memory_per_cpu_taken_for_unset,
 )
+from workbench.plugins.job_submit.update_rules import fields_missing_in_update, updates_rejected_without_field
 from workbench.slurm.releases import Behaviour
 from workbench.trace import events as ev
 from workbench.util.problems import Problem, RuleId
@@ -140,6 +140,8 @@ def _flag_used_as_boolean(script: ScriptFacts) -> Iterator[Problem]:
 def _sleep_in_hook(script: ScriptFacts) -> Iterator[Problem]:
     for call in script.calls:
         command = call.args[0].text if call.args and call.name in ("os.execute", "io.popen") else None
+        if command and command.rstrip().endswith("&"):
+            continue  # The hook does not wait for a command in the background.
         if call.hook and re.search(r"(^|[;&|]\s*)(/\S*/)?sleep\s+[1-9][\d.]*\s*($|;|&&)", command or ""):
             message = (
                 f"This line sleeps while {call.hook} holds the controller's locks. By default, sbatch times "
@@ -155,6 +157,10 @@ def _nil_assigned(script: ScriptFacts) -> Iterator[Problem]:
         field = access.base.field if access.base.path == "job_desc" else None
         target = next((inner for inner in field.fields if inner.name == access.key), None) if field else None
         if target and target.writable and access.written and access.written.type == "nil":
+            statement = syntax.enclosing_statement(access.site.node)
+            is_guarded = any(node.child_by_field_name("condition") for node in ancestors(statement))
+            if is_guarded and not syntax.mentions(statement, "nil"):
+                continue  # The line assigns a variable, and a test may skip it while that is nil.
             empty = '`""`' if "string" in target.type else f"`slurm.{target.unset}`" if target.unset else "0"
             message = f"Assigning nil to `job_desc.{target.name}` raises an error. "
             message += script.hook(SUBMIT.name).on_error
@@ -190,8 +196,9 @@ RULES = RuleSet(
         missing_gres_prefix,
         tres_per_task_taken_for_gpus,
         fields_missing_in_update,
+        updates_rejected_without_field,
         memory_per_cpu_taken_for_unset,
-        default_memory_replaces_memory_per_cpu,
+        default_memory_replaces_request,
         leaking_locals,
         _map_used_as_list,
         _flag_used_as_boolean,

@@ -1,4 +1,4 @@
-"""Rules for job_submit scripts that wrongly conclude that the user did not give a value."""
+"""Rules for job_submit scripts that confuse the memory per node with the memory per CPU."""
 
 import re
 from collections.abc import Iterator
@@ -10,81 +10,18 @@ from workbench.findings.rules.unset_values import (
     assigned_paths,
     groups_large_values_with_nil,
     large_values_first,
+    threshold_branches,
 )
 from workbench.findings.source import syntax
-from workbench.findings.source.facts import Operation, PresenceTest, ScriptFacts, SourceSite
+from workbench.findings.source.facts import Operation, ScriptFacts, SourceSite
 from workbench.findings.source.values import UNSET_VALUES, number_of
-from workbench.plugins.job_submit.hooks import MODIFY, SUBMIT
+from workbench.plugins.job_submit.hooks import SUBMIT
 from workbench.slurm.constants import MEM_PER_CPU
 from workbench.util.problems import Problem, RuleId
 
-# `scontrol update` has no key for any of these fields.
-_NIL_IN_UPDATE = re.compile(
-    r"job_desc\.(script|argv|acctg_freq|batch_features|container|network|req_context|selinux_context"
-    r"|spank_job_env|environment\..+)"
-)
-_DOES_NOTHING = re.compile(r'(return( (nil|false|0|""|\{ \}|slurm \. SUCCESS))?( ;)?)?')
 _MEMORY = "job_desc.pn_min_memory"
 _LARGEST_REAL_MEMORY_MIB = 10_000_000
 _MEMORY_FIX = "Test both `min_mem_per_node` and `min_mem_per_cpu`. They are both nil if no memory was given."
-
-
-def _distinguishes_updates(test: PresenceTest) -> bool:
-    """Return whether the function tests one of its parameters first, which may tell it about an update."""
-    function = [test.site.node, *syntax.ancestors(test.site.node)][-1]
-    names = map(syntax.text, syntax.named_children(function.child_by_field_name("parameters")))
-    end = syntax.enclosing_statement(test.site.node).child_by_field_name("condition") or test.site.node
-    earlier = (function.text or b"")[: end.end_byte - function.start_byte].decode(errors="replace")
-    return any(
-        re.search(rf"\b(if|elseif|not|and|or)[\s(]+{re.escape(name)}\b(?!\s*[.\[:])", earlier)
-        for name in list(names)[1:]
-        if "uid" not in name
-    )
-
-
-def _is_comparison(node: Node) -> bool:
-    return node.type == "binary_expression" and node.children[1].type in ("==", "~=")
-
-
-def _branch_for_nil(test: PresenceTest, branches: syntax.Branches) -> Node | None:
-    return branches.if_true if _is_comparison(test.site.node) and test.true_if_nil else branches.if_false
-
-
-def _acts_on_nil(test: PresenceTest) -> bool:
-    """Return whether the script does something if the value is nil, other than to skip some code."""
-    node = test.site.node
-    branches = syntax.branches(node)
-    if branches is None:
-        return test.true_if_nil or (
-            _is_comparison(node) and syntax.enclosing_statement(node).type != "function_call"
-        )
-    branch = _branch_for_nil(test, branches)
-    if branch and branch.type == "elseif_statement":
-        return False  # It goes on to another test.
-    return not _DOES_NOTHING.fullmatch(syntax.code(branch).removeprefix("else").strip())
-
-
-def fields_missing_in_update(script: ScriptFacts) -> Iterator[Problem]:
-    tests = [test for test in script.presence_tests if _NIL_IN_UPDATE.fullmatch(test.value.path)]
-    in_submission = {test.site for test in tests if test.hook == SUBMIT.name}
-    reported = set()
-    for test in tests:
-        place = (test.site.file, test.site.line)
-        if test.hook != MODIFY.name or test.value.has_default or test.is_under_flag or place in reported:
-            continue
-        # A function that both hooks use may correctly skip its checks in an update.
-        if test.site in in_submission and (not _acts_on_nil(test) or _distinguishes_updates(test)):
-            continue
-        reported.add(place)
-        name = test.value.path.removeprefix("job_desc.")
-        message = (
-            f"In {MODIFY.name}, `job_desc.{name}` is always nil, because `scontrol` sends only the fields "
-            "that it changes. This test therefore gives the same result for every job."
-        )
-        in_record = any(field.name == name for field in script.hook(MODIFY.name).params[1].fields)
-        alternative = f", or read `job_rec.{name}` in an update" if in_record else ""
-        fix = f"Make this test only in {SUBMIT.name}{alternative}."
-        yield test.site.problem(RuleId.UNSET_MARKER, message, fix)
 
 
 def _threshold(use: Operation) -> float | None:
@@ -93,20 +30,35 @@ def _threshold(use: Operation) -> float | None:
 
 def _later_code(node: Node) -> Iterator[Node]:
     """Yield the syntax nodes that follow an expression in its function."""
-    function = [node, *syntax.ancestors(node)][-1]
+    function = syntax.enclosing_function(node)
     return (other for other in syntax.descendants(function) if other.start_byte >= node.end_byte)
 
 
+def _call_with_memory(function: Node) -> Node | None:
+    """Return the first call of a helper function that passes it `pn_min_memory`."""
+    name, root = syntax.code(function.child_by_field_name("name")), function
+    while root.parent:
+        root = root.parent
+    calls = (node for node in syntax.descendants(root) if node.type == "function_call")
+    wanted = re.compile(rf"{re.escape(name)} \( \w+ \. pn_min_memory \)")
+    return next((call for call in calls if wanted.fullmatch(syntax.code(call))), None)
+
+
 def _selected_code(test: Node) -> syntax.Branches | None:
-    """Return what a test chooses between: in an `if`, in `test and a or b`, or later through a variable."""
+    """Return what a test chooses between: in an `if` or `test and a or b`, directly or through a name."""
     if found := syntax.branches(test) or syntax.choices(test):
         return found
     around = takewhile(lambda node: node.type != "expression_list", syntax.ancestors(test))
     operators = [syntax.operator(node) for node in around if node.type != "parenthesized_expression"]
-    names = syntax.assigned_names(syntax.enclosing_statement(test))
-    if len(names) != 1 or not set(operators) <= {"and", "or", "not"}:
+    if not set(operators) <= {"and", "or", "not"}:
         return None
-    use = next((node for node in _later_code(test) if syntax.text(node) in names and not node.children), None)
+    statement, use = syntax.enclosing_statement(test), None
+    if statement.type == "return_statement":
+        use = _call_with_memory(syntax.enclosing_function(test))
+    elif len(names := syntax.assigned_names(statement)) == 1:
+        use = next(
+            (node for node in _later_code(test) if syntax.text(node) in names and not node.children), None
+        )
     if use is None or syntax.operator(use.parent) in ("==", "~="):
         return None
     found = syntax.branches(use) or syntax.choices(use)
@@ -169,6 +121,10 @@ def memory_per_cpu_taken_for_unset(script: ScriptFacts) -> Iterator[Problem]:
         return
     comparisons = [(use, _threshold(use)) for use in uses if use.operator in ("<", ">", "<=", ">=")]
     tests_flag = any(threshold == MEM_PER_CPU for _, threshold in comparisons)
+    # A threshold above every real size keeps the flag away from the lower ones.
+    highest = max(
+        (threshold for _, threshold in comparisons if threshold and threshold <= MEM_PER_CPU), default=0
+    )
     for use, threshold in comparisons:
         if tests_flag and any(_excludes_unset(other, use) for other in uses):
             continue  # The comparison is a deliberate test for `--mem-per-cpu`.
@@ -176,7 +132,7 @@ def memory_per_cpu_taken_for_unset(script: ScriptFacts) -> Iterator[Problem]:
         if (
             not (branches and threshold)
             or threshold > MEM_PER_CPU
-            or (tests_flag and threshold < MEM_PER_CPU)
+            or (highest >= _LARGEST_REAL_MEMORY_MIB and threshold < highest)
         ):
             continue
         large = branches.if_true
@@ -187,32 +143,62 @@ def memory_per_cpu_taken_for_unset(script: ScriptFacts) -> Iterator[Problem]:
         ):
             continue  # The branch goes on to tell the unset value from the flag.
         stands_for_unset = threshold >= _LARGEST_REAL_MEMORY_MIB or groups_large_values_with_nil(use, uses)
+        excludes_unset = any(_excludes_unset(other, use) for other in uses)
         if _overwrites_memory(script, use, large):
             outcome = "The script overwrites the memory that the user requested."
-        elif stands_for_unset and _rejects(script, use.site.file, large):
+        elif (stands_for_unset or excludes_unset) and _rejects(script, use.site.file, large):
             outcome = "The script rejects such a job, although it specifies its memory."
         else:
             continue
+        confused_with = "a job that requests too much" if excludes_unset else "a job that gives no memory"
         message = (
             f"With `--mem-per-cpu`, `{_MEMORY}` is the size plus `slurm.MEM_PER_CPU` (2^63), so this test "
-            f"cannot tell it from a job that gives no memory. {outcome}"
+            f"cannot tell it from {confused_with}. {outcome}"
         )
         yield use.site.problem(RuleId.UNSET_MARKER, message, _MEMORY_FIX)
 
 
-def default_memory_replaces_memory_per_cpu(script: ScriptFacts) -> Iterator[Problem]:
-    """Find a default for `min_mem_per_node` in a script that never looks at the memory per CPU."""
+def _sets_memory(script: ScriptFacts, file: str, code: Node | None) -> bool:
+    if code is None or code.type == "elseif_statement":  # An `elseif` goes on to another test.
+        return False
+    return any("_mem" in path for path in assigned_paths(script, file, code))
+
+
+def _defaults_that_set_memory(script: ScriptFacts, path: str) -> Iterator[SourceSite]:
+    """Yield each test of a memory field after which the script sets the memory if that field is nil."""
+    tests = [test for test in script.presence_tests if (test.hook, test.value.path) == (SUBMIT.name, path)]
+    for test in tests:
+        if not test.value.has_default and _sets_memory(script, test.site.file, test.branch_for_nil):
+            yield test.site
+    if tests:
+        return  # They may keep nil away from a default such as `or 0`.
+    uses = [use for use in script.operations if (use.hook, use.operand.path) == (SUBMIT.name, path)]
+    comparisons = [use for use in uses if use.operator in ("<", ">", "<=", ">=", "==", "~=")]
+    for use in uses:
+        default = re.fullmatch(r".* or (\w[\w .]*)", syntax.code(use.site.node))
+        statement = syntax.enclosing_statement(use.site.node)
+        if use.operator != "if" or syntax.operator(use.site.node) != "or" or not default:
+            continue
+        if statement.type == "assignment_statement" and _sets_memory(script, use.site.file, statement):
+            yield use.site
+        elif default[1] == "0" and len(comparisons) == 1 and comparisons[0].operand.has_default:
+            branches = threshold_branches(comparisons[0])
+            if branches and _sets_memory(script, comparisons[0].site.file, branches.if_false):
+                yield use.site
+
+
+def default_memory_replaces_request(script: ScriptFacts) -> Iterator[Problem]:
+    """Find a default for one of the two memory fields in a script that never reads the other."""
     reads = {access.key for access in script.accesses if not access.written}
-    if reads & {"min_mem_per_cpu", "pn_min_memory", None}:  # None is a key that is not a constant.
-        return
-    tests = {test.site: test for test in script.presence_tests if test.hook == SUBMIT.name}
-    for site, test in tests.items():
-        branches = syntax.branches(site.node) if test.value.path == "job_desc.min_mem_per_node" else None
-        if branches and any(
-            "_mem" in path for path in assigned_paths(script, site.file, _branch_for_nil(test, branches))
-        ):
-            message = (
-                "With `--mem-per-cpu`, `job_desc.min_mem_per_node` is nil too, so this test cannot tell it "
-                "from a job that gives no memory. The script overwrites the memory that the user requested."
-            )
+    for field, other_field, other_option in (
+        ("min_mem_per_node", "min_mem_per_cpu", "--mem-per-cpu"),
+        ("min_mem_per_cpu", "min_mem_per_node", "--mem"),
+    ):
+        if reads & {other_field, "pn_min_memory", None}:  # None is a key that is not a constant.
+            continue
+        message = (
+            f"With `{other_option}`, `job_desc.{field}` is nil too, so this test cannot tell it from a job "
+            "that gives no memory. The script overwrites the memory that the user requested."
+        )
+        for site in _defaults_that_set_memory(script, f"job_desc.{field}"):
             yield site.problem(RuleId.UNSET_MARKER, message, _MEMORY_FIX)
