@@ -98,6 +98,7 @@ class ShellRequest(Struct, frozen=True, omit_defaults=True):
     unset: Annotated[tuple[bytes, ...], AddedIn(revision=1)] = ()  # The variables that it had removed.
     unlocked: Annotated[tuple[bytes, ...], AddedIn(revision=1)] = ()  # The files whose locks it had released.
     has_unread_input: Annotated[bool, AddedIn(revision=1)] = False  # It had input that is not in `stdin`.
+    merges_output: Annotated[bool, AddedIn(revision=1)] = False  # Its two outputs went to the same place.
 
 
 class ShellResult(_Action, tag="shell", frozen=True):

@@ -20,6 +20,7 @@ flock:[0-9]*) "$real/readlink" -n "/proc/$$/fd/$word" >"$call.lock" ;;
 esac
 # Standard input is read only on request, because it may be meant for a later command.
 if [ -p /proc/self/fd/0 ] || [ -s /proc/self/fd/0 ]; then : >"$call.offered"; fi
+if [ /proc/self/fd/1 -ef /proc/self/fd/2 ]; then : >"$call.merged"; fi
 "$real/mkfifo" -m 600 "$call.reply" || exit 126
 
 ask() {

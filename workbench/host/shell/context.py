@@ -114,7 +114,7 @@ class ShellContext(Struct):
     unexported: dict[str, str] = field(default_factory=dict)
     exported_while_unset: set[str] = field(default_factory=set)
     shell_name: str = "sh"  # The name or path by which the shell was started.
-    line_number: int = 1  # The line of the shell's text on which the current command starts.
+    line_number: int = 1  # The line of the shell's text that errors give for the current command.
     argv: Sequence[str] = ()  # The built-in tool or wrapper that runs in this process, with its arguments.
 
     @property

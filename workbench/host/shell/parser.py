@@ -169,8 +169,7 @@ class _Parser:
         raise _ShellSyntaxError
 
     def _simple_command(self) -> SimpleCommand:
-        command = SimpleCommand(self._position, self._text.count("\n", 0, self._position) + 1)
-        collected = self._script.commands
+        command, collected = SimpleCommand(self._position), self._script.commands
         collected.append(command)
         first_substituted = len(collected)
         while not self._looking_at(self._command_end):
@@ -182,6 +181,8 @@ class _Parser:
                 offset = self._position - command.start
                 command.words.append(self._word())
                 command.word_starts.append(offset)
+            if not command.source:  # A shell counts the lines up to the end of the first word.
+                command.line_number = self._text.count("\n", 0, self._position) + 1
             command.source = self._text[command.start : self._position]
             self._consume(_BLANKS)
         if not command.source:
@@ -197,6 +198,8 @@ class _Parser:
         if not found:
             return []
         self._consume(_BLANKS)
+        # In `>2>f`, the shell reads the second `2` as a descriptor, so the first file name is missing.
+        self._script.needs_real_shell |= self._looking_at(_REDIRECTION)
         number, operator, target = found[1], found[2], self._word()
         if not operator:
             return [Redirection(1, found[0][1:], target), Redirection(2, ">&", [WordPart("1", quoted=False)])]

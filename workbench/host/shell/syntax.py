@@ -32,7 +32,7 @@ class SimpleCommand(Struct):
     """A command with its variable assignments, arguments and redirections."""
 
     start: int  # The offset in the script.
-    line_number: int
+    line_number: int = 1
     source: str = ""
     assignments: list[tuple[str, Word]] = field(default_factory=list)
     words: list[Word] = field(default_factory=list)

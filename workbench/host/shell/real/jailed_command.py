@@ -112,6 +112,7 @@ class JailedCommand:
             unset=removed,
             unlocked=tuple(encode(path) for path in self._locks.held if jail.is_unlocked(path)),
             has_unread_input=stdin is None and jail.read_call(pid, "offered") is not None,
+            merges_output=jail.read_call(pid, "merged") is not None,
         )
 
 

@@ -52,7 +52,9 @@ class RealShells:
 
         def handle_request(request: ShellRequest) -> CommandResult | None:
             response = _handle_request(context, run_simulated, request, locks)
-            simulated_errors.update(response.stderr.splitlines() if response else ())
+            if response:
+                errors = response.stdout if request.merges_output else response.stderr
+                simulated_errors.update(errors.splitlines())
             return response
 
         try:
@@ -124,7 +126,9 @@ def _handle_request(
     locks.release([decode(path) for path in request.unlocked])
     limit_mb = context.machines.limits.output_mb
     out, err = OutputBuffer(limit_mb), OutputBuffer(limit_mb)
-    inner = replace(context.child(), out=out, err=err, stdin=request.stdin, argv=())
+    inner = replace(
+        context.child(), out=out, err=out if request.merges_output else err, stdin=request.stdin, argv=()
+    )
     inner.lacks_input = request.has_unread_input
     inner.files.cwd = inner.env["PWD"] = decode(request.cwd)
     if request.umask is not None:
