@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.findings.scripts import hres, lint_hres
 from tests.plugins.common.sample_site import cli_filter, job_submit
 from tests.plugins.lint_helpers import ACCEPT, REJECT, findings, lint_script
 
@@ -129,3 +130,26 @@ def test_cli_filter(code):
 def test_hurry_as_a_string(test):
     script = "burst_buffer", f"function slurm_bb_job_teardown(id, script, hurry) print({test}) return 0 end"
     assert findings(script, "value-refused") == []
+
+
+def test_a_self_test_that_exits_only_outside_slurm():
+    assert lint_script(job_submit(top='if os.getenv("SELF_TEST") then os.exit(0) end')) == []
+
+
+@pytest.mark.parametrize(
+    ("hook", "code"),
+    [
+        ("maintenance", "local bad = os.time() > 1 if bad then layers[1].down = bad end"),
+        ("maintenance", "layers[1].down = 1"),
+        ("maintenance", "print(layers[1].down or layers[1].disable_layer)"),
+        (
+            "prerun",
+            'local p = {} if type(p) == "table" then return 0, slurm.to_json(p) end return slurm.SUCCESS, p',
+        ),
+        ("epilog", 'return slurm.SUCCESS, string.format("released %d", os.time())'),
+        ("epilog", 'local function done(text) return slurm.SUCCESS, text end return done("ok")'),
+        ("task", "print(global_tid or env.SLURM_PROCID)"),
+    ],
+)
+def test_hres(hook, code):
+    assert lint_hres(hres(**{hook: code})) == []

@@ -213,6 +213,7 @@ def test_a_test_that_only_an_update_makes():
         ("if job.min_mem_per_node == nil then job.min_mem_per_node = 1024 end", True),
         ("if not job.min_mem_per_node then job.min_mem_per_cpu = 1024 end", True),
         ("job.min_mem_per_node = job.min_mem_per_node or 1024", True),
+        ("if not job.min_mem_per_node then job.min_mem_per_node = 1 end print(job.min_mem_per_cpu)", True),
         ("job.min_mem_per_node = math.max(job.min_mem_per_node or 0, 1024)", True),
         ("local m = job.min_mem_per_node or 0 if 1024 > m then job.min_mem_per_node = 1024 end", True),
         ("if tonumber(job.pn_min_memory) > 2^62 then job.pn_min_memory = 1024 end", True),

@@ -59,7 +59,9 @@ def exit_calls(script: ScriptFacts) -> Iterator[Problem]:
     if script.mentions("fork"):  # The call may be meant for the script's own child process.
         return
     # A script can end with tests that run only outside Slurm.
-    may_run_standalone = script.mentions("arg") or "slurm" in script.tested_names
+    may_run_standalone = "slurm" in script.tested_names or any(
+        map(script.mentions, ("arg", "getenv", "getlocal"))
+    )
     for call in script.calls:
         if call.name != "os.exit":
             continue

@@ -139,6 +139,10 @@ class ReturnValueRule(EventRule):
 
 def literal_return_values(script: ScriptFacts) -> Iterator[Problem]:
     """Find non-numeric results and invalid payloads in `return` statements, without a run."""
+    # A helper that tests the type of a table may return it only if it is not one.
+    type_tested = {
+        arg.table for call in script.calls if call.name == "type" for arg in call.args if arg.table
+    }
     for fact in script.returns:
         hook = script.hook(fact.hook)
         written = [
@@ -147,7 +151,8 @@ def literal_return_values(script: ScriptFacts) -> Iterator[Problem]:
         is_literal = not fact.nodes or fact.nodes[0].type in _LITERALS
         if is_literal and (found := _non_numeric_result(hook, written, failed=False)):
             yield fact.site.problem(RuleId.NON_NUMERIC_RETURN, f"This line returns {found[0]}", found[1])
-        payload = _payload(hook, [ev.Value(value.type or "nil", "") for value in fact.values])
+        types = ("" if value.table in type_tested else value.type for value in fact.values)
+        payload = _payload(hook, [ev.Value(kind or "nil", "") for kind in types])
         if (what := _describe_invalid_payload(payload)) and fact.values[0].library in ("", "slurm.SUCCESS"):
             yield fact.site.problem(RuleId.PAYLOAD_DROPPED, f"This line returns {what}", _PAYLOAD_FIX)
     for name in sorted(script.hooks_without_return):

@@ -1,5 +1,6 @@
 """Finding rules that apply only to hres/lua."""
 
+import re
 from collections.abc import Iterator
 
 from workbench.findings.call_index import CallSummary
@@ -7,7 +8,9 @@ from workbench.findings.context import AnalysisContext, Handlers, problem_at
 from workbench.findings.rule import CallRule, RuleSet, join_sentences
 from workbench.findings.rules.delays import describe_slowest_command
 from workbench.findings.rules.process_death import PANIC_FIX, raising_index
-from workbench.findings.source.facts import ScriptFacts, TableAccess
+from workbench.findings.source import syntax
+from workbench.findings.source.facts import HookReturn, ScriptFacts, TableAccess
+from workbench.findings.source.values import NIL
 from workbench.plugins.hres.hooks import DESTROY, SLOW_MAINTENANCE_WARNING
 from workbench.plugins.hres.user_name_rules import (
     EpilogUserNameRule,
@@ -114,6 +117,19 @@ def _flag_accesses(script: ScriptFacts) -> list[TableAccess]:
     ]
 
 
+def _may_clear(write: TableAccess) -> bool:
+    """Return whether an assignment may store nil or false. In `if bad then x = bad end`, it cannot."""
+    assert write.written
+    source = syntax.code(syntax.named_children(syntax.enclosing_statement(write.site.node))[-1])
+    conditions = (node.child_by_field_name("condition") for node in syntax.ancestors(write.site.node))
+    return not write.written.constant and source not in map(syntax.code, conditions)
+
+
+def _reads_both_flags(read: TableAccess) -> bool:
+    parent = read.site.node.parent
+    return syntax.operator(parent) == "or" and "disable_layer" in syntax.code(parent)
+
+
 def _layer_flag_mistakes(script: ScriptFacts) -> Iterator[Problem]:
     """Find mistakes in how the maintenance hook reads and writes the `disable_layer` and `down` flags."""
     accesses = _flag_accesses(script)
@@ -127,14 +143,14 @@ def _layer_flag_mistakes(script: ScriptFacts) -> Iterator[Problem]:
                 "value except nil and false as true."
             )
             yield access.site.problem(RuleId.VALUE_REFUSED, message, "Assign `false` instead.")
-        elif value and access.key == "down" and value.constant is not True and not sets_disable:
+        elif value and access.key == "down" and _may_clear(access) and not sets_disable:
             message = (
                 "Clearing `down` does not enable the layer again. Slurm turns `down` into `disable_layer`, "
                 "which stays set."
             )
             fix = "Set `disable_layer = false` when the layer is healthy again."
             yield access.site.problem(RuleId.WRITE_DROPPED, message, fix, "warning")
-        elif not value and access.key == "down" and not has_set_down:
+        elif not value and access.key == "down" and not has_set_down and not _reads_both_flags(access):
             message = (
                 "`down` is always nil when the hook starts. A layer that was marked as down has "
                 "`disable_layer` set instead."
@@ -164,12 +180,18 @@ def _down_without_flag(script: ScriptFacts) -> Iterator[Problem]:
             )
 
 
+def _may_be_payload(fact: HookReturn) -> bool:
+    """A constant text, or one that starts with a word and a space, is most likely a status message."""
+    value = [*fact.values, NIL][1]
+    is_message = re.match(r"""(string \. format \( )?["'][A-Za-z]+:? """, syntax.code(fact.nodes[1]))
+    return value.type != "nil" and value.text is None and not is_message
+
+
 def _payload_from_another_hook(script: ScriptFacts) -> Iterator[Problem]:
     shared = {fact.site for fact in script.returns if "payload" in script.hook(fact.hook).results}
     for fact in script.returns:
         is_success = len(fact.nodes) > 1 and fact.values[0].library == "slurm.SUCCESS"
-        # A string literal as the second result is most likely a status message, not an intended payload.
-        if is_success and fact.nodes[1].type not in ("string", "nil") and fact.site not in shared:
+        if is_success and _may_be_payload(fact) and fact.site not in shared:
             message = (
                 f"Slurm ignores the second result of {fact.hook}. Only the prerun and the async prerun can "
                 "return a payload."
@@ -184,7 +206,8 @@ def _rank_from_environment(script: ScriptFacts) -> Iterator[Problem]:
     ]
     shared = {read.site for read in reads if read.hook != "hres_node_task_prolog"}
     for read in reads:
-        if read.site not in shared and not read.written:
+        is_fallback = re.fullmatch(r"\w+ or env .*", syntax.code(read.site.node.parent))
+        if read.site not in shared and not read.written and not is_fallback:
             message = (
                 f"hres_node_task_prolog runs before Slurm sets {read.key}, so the variable is nil or has "
                 "another task's value."

@@ -188,8 +188,10 @@ def _defaults_that_set_memory(script: ScriptFacts, path: str) -> Iterator[Source
 
 
 def default_memory_replaces_request(script: ScriptFacts) -> Iterator[Problem]:
-    """Find a default for one of the two memory fields in a script that never reads the other."""
-    reads = {access.key for access in script.accesses if not access.written}
+    """Find a default for one of the two memory fields in a script that has not read the other."""
+    accesses = [access for access in script.accesses if access.hook == SUBMIT.name]
+    writes = (at for at, access in enumerate(accesses) if access.written and "_mem" in str(access.key))
+    reads = {access.key for access in accesses[: max(writes, default=0)] if not access.written}
     for field, other_field, other_option in (
         ("min_mem_per_node", "min_mem_per_cpu", "--mem-per-cpu"),
         ("min_mem_per_cpu", "min_mem_per_node", "--mem"),
