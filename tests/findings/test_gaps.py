@@ -54,6 +54,37 @@ def test_a_missing_file_is_a_gap_only_with_generated_steps(tmp_path, code):
     assert errors(Site(script).trace) == ["lua-error"]
 
 
+LIMITS = "local limits = {short = {minutes = 30}, sho = {minutes = 30}}\n"
+
+
+@pytest.mark.parametrize(
+    ("code", "rules"),
+    [
+        ("if job.partition then print(limits[job.partition].minutes) end", {"not-modelled"}),
+        (
+            'local name = job.account or "short"\nlocal own = limits[name]\nprint(own.minutes)',
+            {"not-modelled"},
+        ),
+        (
+            'local group = (job.partition or "short"):sub(1, 3)\nprint(limits[group].minutes)',
+            {"not-modelled"},
+        ),
+        ("print(limits[job.partition].minutes)", {"not-modelled", "lua-error"}),  # The key can also be nil.
+        ('local name = "medium"\nprint(limits[name].minutes)', {"lua-error"}),
+        ('local name = job.partition or "short"\nprint(limits[name], job.comment:upper())', {"lua-error"}),
+    ],
+)
+def test_a_table_may_lack_the_names_of_a_generated_cluster(tmp_path, code, rules):
+    (tmp_path / "job_submit.lua").write_text(job_submit(code, top=LIMITS)[1])
+    assert set(errors(simulate(open_path(tmp_path / "job_submit.lua")))) == rules
+
+
+def test_a_table_that_lacks_one_of_the_sites_own_names_is_the_scripts_error():
+    code = "for name in pairs(parts) do print(limits[name].minutes) end"
+    (problem,) = [p for p in Site(job_submit(code, top=LIMITS)).trace.findings if p.severity == "error"]
+    assert (problem.rule, "index a nil value" in problem.message) == ("lua-error", True)
+
+
 def run_error(code, top=""):
     """Return the finding for the error that a hook raises after a command went unanswered."""
     findings = Site(job_submit(READ + code, top=top)).trace.findings

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from workbench.findings.error_causes import ErrorSource
+from workbench.findings.generated_names import generated_names, lookup_of_generated_name
 from workbench.slurm.declarations import Hook
 from workbench.trace import events as ev
 from workbench.trace.model import Setup
@@ -12,6 +13,7 @@ from workbench.util.problems import Problem, RuleId
 
 # Lua names the variable or field that had the wrong value, as in "a nil value (local 'output')".
 _NAMED_VALUE = re.compile(r"(local|global|upvalue|field) '(\w+)'")
+NIL_ERROR = r"nil value|got nil|with nil|compare nil"
 _LOADS_MODULE = re.compile(r"\b(require|dofile|loadfile)\b")
 _MISSING_FILE = re.compile(r"(/[^\s:']+)(: |' \()No such file or directory")
 _KERNEL_FILE = re.compile(r"""(^|["'])/(proc|sys)/""")
@@ -32,6 +34,7 @@ class Gaps:
     def __init__(self, setup: Setup, files: Mapping[str, bytes]) -> None:
         self._files = files  # The caller keeps them up to date.
         self._is_generated = setup.scenario in setup.generated_files
+        self._generated_names = generated_names(setup)
         # The key None is for the top-level code of the scripts. Each gap is kept once for each call.
         self._by_call: dict[int | None, dict[str, Problem]] = defaultdict(dict)
 
@@ -49,6 +52,8 @@ class Gaps:
             return certain
         named = _NAMED_VALUE.search(failure.message)
         kind, name = named.groups() if named else ("", "")
+        if lookup := self._generated_name(failure, name):
+            return lookup
         gap = self._possible_cause(failure, gaps) or self._missing_file(failure, name)
         place = failure.place
         if gap is None or place is None or place.file not in self._files:
@@ -83,6 +88,20 @@ class Gaps:
         lines = self._files.get(file or "", b"").splitlines()
         return lines[line - 1].decode(errors="replace") if line and line <= len(lines) else ""
 
+    def _latest_assignment(self, place: ev.Place, variable: str) -> str:
+        """Return the rest of the last line up to this place that assigns a variable."""
+        lines = self._files.get(place.file, b"").splitlines()[: place.line]
+        assignment = rf"\b{variable}\s*(?:,[\w\s,]*)?=(?!=)\s*(.*)"
+        values: list[str] = re.findall(assignment, b"\n".join(lines).decode(errors="replace"))
+        return values[-1] if values else ""
+
+    def _generated_name(self, failure: ev.LuaFailure, variable: str) -> Problem | None:
+        place = failure.place
+        if place is None or not re.search(NIL_ERROR, failure.message):
+            return None
+        code = self._latest_assignment(place, variable) if variable else self._line(place.file, place.line)
+        return lookup_of_generated_name(failure, code, self._generated_names)
+
     def _missing_file(self, failure: ev.LuaFailure, variable: str) -> Problem | None:
         """A generated project lacks the site's files, and every project lacks most of /proc and /sys."""
         place = failure.place
@@ -90,10 +109,7 @@ class Gaps:
             return None
         path = _MISSING_FILE.search(failure.message)
         if variable and not path and "nil value" in failure.message:
-            lines = self._files.get(place.file, b"").splitlines()[: place.line]
-            assignment = rf"\b{variable}\s*(?:,[\w\s,]*)?=(?!=)\s*(.*)"
-            values = re.findall(assignment, b"\n".join(lines).decode(errors="replace"))
-            path = re.match(r"((?:io\.open|loadfile)\s*\(.*\))", values[-1]) if values else None
+            path = re.match(r"((?:io\.open|loadfile)\s*\(.*\))", self._latest_assignment(place, variable))
         elif not path and failure.message.endswith("attempt to index a nil value"):
             path = re.search(r"(io\.open\s*\(.*?\)):", self._line(place.file, place.line))
         if path is None or not (self._is_generated or _KERNEL_FILE.search(path[1])):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from workbench.findings.call_index import CallSummary
 from workbench.findings.context import AnalysisContext, Handlers
-from workbench.findings.gaps import is_certain_cause
+from workbench.findings.gaps import NIL_ERROR, is_certain_cause
 from workbench.findings.lua_versions import syntax_slip_fix
 from workbench.findings.rule import EventRule, join_sentences
 from workbench.findings.source import syntax
@@ -35,7 +35,7 @@ _FIXES = (
     (r"'end' expected \(to close", "Add the missing `end` to that block, or to a block inside it."),
     (r"no integer representation", "Round the number with `math.floor` first."),
     (r"invalid (conversion|option) .* to 'format'", 'Write a literal % as %%, and log other text with "%s".'),
-    (r"nil value|got nil|with nil|compare nil", "Test the value for nil first, or give a default with `or`."),
+    (NIL_ERROR, "Test the value for nil first, or give a default with `or`."),
     (r"not enough memory|stack overflow", "Look for an infinite loop or infinite recursion."),
 )
 _LIMIT_FIX = "Change the script so that it stays within the limit, or increase the limit."
