@@ -108,6 +108,12 @@ def test_the_job_id_of_a_cli_filter_is_a_float_too():
         ('if job.tres_per_task then slurm.log_info("gpu? %s", job.tres_per_task) end', False),
         ('slurm.log_info("gpu %s %s", job.gres or "", job.tres_per_task or "")', False),
         (f"if job.tres_per_task then {REJECT} end", False),
+        (
+            "if job.cpus_per_task ~= slurm.NO_VAL16 then return 0 end "
+            'if job.tres_per_task then job.partition = "gpu" end',
+            False,
+        ),
+        ('if job.cpus_per_task == 2 then print(2) end if job.tres_per_task then job.qos = "gpu" end', True),
     ],
 )
 def test_tres_per_task_taken_for_a_gpu_request(code, expected):
@@ -369,3 +375,18 @@ def test_burst_buffer_parameters_under_other_names(function, slurm, words):
 def test_json_does_not_escape_text_for_a_shell():
     code = """os.execute("curl -d '" .. require("cjson").encode({name = job.name}) .. "' portal")"""
     assert_reported(findings(job_submit(code), "shell-injection"), True, "job_desc.name")
+
+
+@pytest.mark.parametrize(
+    ("code", "expected"),
+    [
+        ("local ok, name = pcall(function() return job.account:upper() end)", False),
+        ("local ok, name = pcall(string.upper, job.account)", False),
+        ("pcall(string.upper, job.account) print(job.account:lower())", True),
+        ("pcall(function() print(job.account:upper()) job.qos = 'low' end)", True),
+        ("pcall(function() if uid > 0 then print(job.account:upper()) end end)", True),
+        ("pcall(print, job.account:upper())", True),
+    ],
+)
+def test_a_nil_is_expected_only_in_a_statement_with_its_own_pcall(code, expected):
+    assert_reported(findings(job_submit(code), "lua-error"), expected, "can be nil")

@@ -12,6 +12,7 @@ from workbench.slurm.releases import Behaviour
 from workbench.util.problems import Problem, RuleId
 
 _CHANGE = Behaviour.CPUS_PER_TASK_FILLS_TRES_PER_TASK
+_CPUS_PER_TASK = re.compile("cpus.per.task")
 _OTHER_GPU_FIELD = re.compile(r"\.(gres|gpus[-\w]*|tres_per_(job|node|socket))$")
 # These functions do not look at the content of a text.
 _ONLY_COPIES_TEXT = re.compile(r"slurm\.\w+|string\.format|tostring|type|print|table\.\w+|io\.file\.write")
@@ -45,6 +46,20 @@ def _reads_names(call: LibraryCall) -> bool:
     return not (takes_count or _ONLY_COPIES_TEXT.fullmatch(call.name))
 
 
+def _follows_return_for_cpus(statement: Node) -> bool:
+    """Return whether an earlier `if` of the same block tests `cpus_per_task` and always returns."""
+    for earlier in syntax.named_children(statement.parent):
+        condition, body = (earlier.child_by_field_name(name) for name in ("condition", "consequence"))
+        returns = any(node.type == "return_statement" for node in syntax.named_children(body))
+        if (
+            earlier.end_byte <= statement.start_byte
+            and returns
+            and _CPUS_PER_TASK.search(syntax.code(condition))
+        ):
+            return True
+    return False
+
+
 def _is_about_gpus(script: ScriptFacts, test: PresenceTest) -> bool:
     """Return whether the statement also tests another GPU field, or it or its function's name says "gpu"."""
     statement = syntax.enclosing_statement(test.site.node)
@@ -55,7 +70,8 @@ def _is_about_gpus(script: ScriptFacts, test: PresenceTest) -> bool:
         call.site.is_inside(test.site.file, branches.if_true) and any(map(_tres_per_task_in, call.args))
         for call in script.calls
     )
-    if is_passed_on or re.search("cpus.per.task", condition) or re.search("tres.per.task", body):
+    allows_for_cpus = _CPUS_PER_TASK.search(condition) or _follows_return_for_cpus(statement)
+    if is_passed_on or allows_for_cpus or re.search("tres.per.task", body):
         return False  # The script allows for CPUs, or the test only protects a use of the value.
     paths = (
         taint.path

@@ -95,6 +95,15 @@ def _uses_that_fail_on_nil(script: ScriptFacts) -> Iterator[tuple[SourceSite, Ab
             yield call.site, call.args[0]
 
 
+def _error_is_expected(site: SourceSite) -> bool:
+    """Return whether a `pcall` protects only this statement. One around a whole policy would hide a bug."""
+    function = syntax.enclosing_function(site.node)
+    statements = syntax.named_children(function.child_by_field_name("body"))
+    is_only_statement = statements == [syntax.enclosing_statement(site.node)]
+    call = function.parent.parent if is_only_statement and function.parent else None
+    return any(syntax.text(node).startswith(("pcall(", "xpcall(")) for node in (site.node, call) if node)
+
+
 def unchecked_nil(script: ScriptFacts) -> Iterator[Problem]:
     checked = {use.operand.path for use in script.operations if use.operator in ("if", "==", "~=")}
     checked |= {f"{access.base.path}.{access.key}" for access in script.accesses if access.written}
@@ -108,7 +117,7 @@ def unchecked_nil(script: ScriptFacts) -> Iterator[Problem]:
     for site, value in _uses_that_fail_on_nil(script):
         is_optional = value.field and value.field.type.endswith("?") and not value.path.endswith("[i]")
         is_optional = is_optional and value.path.rpartition(".")[0] not in open_records
-        if is_optional and canonical_path(value.path) not in checked:
+        if is_optional and canonical_path(value.path) not in checked and not _error_is_expected(site):
             checked.add(canonical_path(value.path))
             message = f"`{value.path}` can be nil, in which case this line raises an error."
             yield site.problem(
