@@ -190,7 +190,7 @@ def generate_cases(kind, seed, count):
     random = Random(seed)
     for _ in range(count):
         user = random.choice(["root", "root", "alice"]) if kind == "line" else "root"
-        text = generate(random, kind, user)
+        text = re.sub(r"\$+", "$", generate(random, kind, user))  # The process id in `$$` always differs.
         if kind == "script":
             text = text.replace("].txt", "].none")
         stdin = random.choice([b"", b"", b"", b"one\ntwo\n"])

@@ -133,11 +133,12 @@ def cp(context: ShellContext, args: list[str]) -> int:
             return 1
         if context.attempt(partial(_resolve, files, target), f"cp: cannot stat '{target}'"):
             return 1
-        if node and node is files.find(target) and not is_folder:
+        # With -r a link is not followed, but it is still not copied over itself or over its own target.
+        is_own_target = files.find(source) is (existing := files.find(target, follow=False))
+        if node and existing and (node in (existing, files.find(target)) or is_own_target) and not is_folder:
             return context.print_error(f"cp: '{source}' and '{target}' are the same file")
         if target.endswith("/") and not is_folder:
             return context.print_error(f"cp: cannot create regular file '{target}': Not a directory")
-        existing = files.find(target, follow=False)
         if existing and existing.kind == "link" and not files.find(target):
             return context.print_error(f"cp: not writing through dangling symlink '{target}'")
         outer, inner = _resolve(files, source), _resolve(files, target)
