@@ -1,12 +1,16 @@
 """Editing the bundled samples, with real keys and clicks."""
 
+import json
 import shutil
 
 import pytest
 
+from tests.engine.projects import project
+from tests.support import simulate_project
 from workbench.gui import sample_copies
 from workbench.gui.editor.drafts import Draft, DraftContent, digest
 from workbench.gui.main_window import notifications
+from workbench.trace.file import write_trace
 from workbench.util.bundled import FIRST_SAMPLE
 
 
@@ -57,3 +61,40 @@ def test_a_sample_that_cannot_be_copied_opens_with_a_warning(open_window, instal
     user = open_window(installed)
     assert user.status.startswith("Paused")
     assert "could not be copied" in user.notices
+
+
+@pytest.mark.parametrize("entry", ["", "hres.lua"])
+def test_what_an_earlier_version_stored_for_a_sample_moves_to_the_copy(
+    open_window, installed, tmp_path, entry
+):
+    stored = {
+        "breakpoints": [{"on": "line", "file": "hres.lua", "line": 80}],
+        "watches": ["ctx.name"],
+        "tabs": [{"file": "hres.lua", "line": 30}],
+        "current_tab": "hres.lua",
+    }
+    path = str(installed / entry)
+    settings = {"version": 1, "recent": [path, str(tmp_path / "other")], "projects": {path: stored}}
+    (tmp_path / "settings").mkdir()
+    (tmp_path / "settings" / "settings.json").write_text(json.dumps(settings))
+    open_window(installed / entry).window.close()
+
+    user = open_window(installed / entry)
+    assert user.workspace.project.folder == tmp_path / "settings" / "samples" / installed.name
+    assert [point.line for point in user.workspace.breakpoints.all()] == [80]
+    assert user.workspace.project.settings.watches == ["ctx.name"]
+    assert [(tab.file, tab.line) for tab in user.editor.tabs()] == [("hres.lua", 30)]
+    user.press("Ctrl+R")
+    assert [row.split()[0] for row in user.rows(user.quick_pick.list)] == ["other"]
+
+
+def test_a_trace_in_a_sample_opens_where_it_is(open_window, installed):
+    """A copy would still be shown after the trace has been recorded again."""
+    path = installed / "run.slwtrace"
+    write_trace(path, simulate_project(project()))
+    assert open_window(path).workspace.project.path == path
+
+
+def test_a_script_next_to_the_samples_opens_where_it_is(open_window, installed):
+    path = shutil.copy(installed / "hres.lua", installed.parent / "hres.lua")
+    assert open_window(path).workspace.project.path == path

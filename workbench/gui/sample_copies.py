@@ -3,7 +3,6 @@
 The window never edits a sample in the installation, which may be read-only and is replaced by an upgrade.
 """
 
-from copy import deepcopy
 from itertools import count
 from pathlib import Path
 
@@ -30,6 +29,8 @@ class SampleCopies:
             return path
         name, *inner = resolved.relative_to(samples).parts
         sample, copy = SAMPLES / name, self._folder / name
+        if not sample.is_dir():
+            return path
         if not (copy.is_dir() and any(copy.iterdir())):
             files = _read_files(sample)
             write_folder(copy, files, {})
@@ -37,6 +38,15 @@ class SampleCopies:
         elif not copy.joinpath(*inner).exists():
             copy = self.unchanged_copy(sample)
         return copy.joinpath(*inner)
+
+    def recent_paths(self) -> list[Path]:
+        """Return the recent paths, without a sample that an earlier version listed if its copy is there."""
+        paths = [Path(path) for path in self._preferences.values.recent]
+        return [
+            path
+            for path in paths
+            if not (path.is_relative_to(SAMPLES) and self._folder / path.relative_to(SAMPLES) in paths)
+        ]
 
     def original_of(self, folder: Path) -> Path | None:
         """Return the sample of which a folder is a copy, or None if it is another folder."""
@@ -54,10 +64,10 @@ class SampleCopies:
 
     def _carry_over_work(self, sample: Path, copy: Path, files: list[str]) -> None:
         """Keep the breakpoints, tabs and unsaved text of a sample that an earlier version opened in place."""
-        projects, drafts = self._preferences.values.projects, self._preferences.folder / "drafts"
-        if str(sample) in projects:
-            projects.setdefault(str(copy), deepcopy(projects[str(sample)]))
+        drafts = self._preferences.folder / "drafts"
+        self._preferences.copy_project(sample, copy)
         for file in files:
+            self._preferences.copy_project(sample / file, copy / file)  # A script can be opened by itself.
             for path, content in Draft(drafts, sample / file).abandoned().items():
                 draft = Draft(drafts, copy / file)
                 draft.save(content)

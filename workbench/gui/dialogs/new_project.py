@@ -38,7 +38,6 @@ class NewProjectForm(Form):
         self._on_kind_changed()
 
     def _on_kind_changed(self) -> None:
-
         declaration = self._kinds[self.kind.currentIndex()].declaration
         self.caveat.setText(declaration.caveat)
         self.fields.setRowVisible(self.caveat, bool(declaration.caveat))

@@ -40,9 +40,7 @@ def _open_item(workspace: Workspace, path: Path, detail: str = "") -> PickItem:
 
 
 def open_recent(workspace: Workspace) -> None:
-    paths = [
-        path for path in map(Path, workspace.preferences.values.recent) if path != workspace.project.path
-    ]
+    paths = [path for path in workspace.samples.recent_paths() if path != workspace.project.path]
     workspace.quick_pick("Select a recent project or trace, or type a path").show_items(
         [_open_item(workspace, path, str(path.parent)) for path in paths],
         lambda text: (

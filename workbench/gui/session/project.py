@@ -141,11 +141,11 @@ class ProjectController(QObject):
         try:
             if not path.exists():
                 raise BadInput("There is no such file or folder.", str(path))
-            with suppress(BadInput, OSError):  # The sample itself opens then, and a notice says so.
-                path = self._path_to_open(path)
             if is_trace(path):
                 self._show_trace(path, *await in_thread(lambda: _read_and_index(path)))
             else:
+                with suppress(BadInput, OSError):  # The sample itself opens then, and a notice says so.
+                    path = self._path_to_open(path)
                 await self._load_project(path, "hook", is_new=True)
         except BadInput as error:
             self._report_open_error(error.problem)
