@@ -13,9 +13,10 @@ PATH = 'package.path = "/etc/slurm/?.lua" '
 APPEND = 'local f = io.open("/tmp/jobs", "a") f:write("x\\n") f:close() '
 
 
-def doubts_of_jobs(tmp_path, top_level, body, lua="5.4"):
+def doubts_of_jobs(tmp_path, top_level, body, lua="5.4", in_modify=""):
     import_rows(tmp_path, ROWS, files=FILES)
-    (tmp_path / "new.lua").write_text(f"{top_level}\n{submit_script(body)}")
+    hooks = submit_script(body).replace("slurm_job_modify()", f"slurm_job_modify(_, job) {in_modify}")
+    (tmp_path / "new.lua").write_text(f"{top_level}\n{hooks}")
     report = ImpactRun(tmp_path / "project", tmp_path / "new.lua", lua=lua).run(processes=1)
     assert all(job.after.accepted for job in report.jobs)
     return [" ".join(job.doubts) for job in report.jobs]
@@ -57,6 +58,23 @@ def doubts_of_jobs(tmp_path, top_level, body, lua="5.4"):
 def test_kept_state_makes_every_job_uncertain(tmp_path, top_level, body, name, lua):
     doubts = doubts_of_jobs(tmp_path, top_level, body, lua)
     assert [f"keeps `{name}" in text for text in doubts] == [True] * len(ROWS)
+
+
+@pytest.mark.parametrize(
+    ("top_level", "body", "in_modify", "is_kept"),
+    [
+        ("local updates = 0", "desc.comment = updates", "updates = updates + 1", True),
+        ("updates = 0", "desc.comment = updates", "updates = updates + 1", True),
+        ("local updates = {}", "desc.comment = updates[uid] or 0", "updates[job.user_id] = 1", True),
+        ("local updates = 0", "", "updates = updates + 1", False),
+        ("local user", "user = uid desc.comment = user", "user = job.user_id", False),
+    ],
+)
+def test_a_value_that_only_updates_change_counts_if_submissions_read_it(
+    tmp_path, top_level, body, in_modify, is_kept
+):
+    doubts = doubts_of_jobs(tmp_path, top_level, body, in_modify=in_modify)
+    assert ["keeps `" in text for text in doubts] == [is_kept] * len(ROWS)
 
 
 def test_a_coroutine_makes_every_job_uncertain(tmp_path):

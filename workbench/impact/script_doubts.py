@@ -54,10 +54,7 @@ def reads_globals_directly(setup: Setup) -> bool:
 
 def temporary_variables(setup: Setup) -> Iterator[str]:
     """Yield the variables that the hook always sets before it reads them."""
-    first_uses: dict[Cell, VariableUse] = {}
-    for use in _variable_uses(setup):
-        first_uses.setdefault(use.cell, use)
-    for use in first_uses.values():
+    for use in _first_uses_in_submit(_variable_uses(setup)).values():
         block = syntax.enclosing_statement(use.site.node).parent
         name = block and block.parent and block.parent.child_by_field_name("name")
         if use.writes and name and syntax.text(name) == SUBMIT.name:
@@ -65,17 +62,26 @@ def temporary_variables(setup: Setup) -> Iterator[str]:
 
 
 def _kept_variables(setup: Setup) -> Iterator[str]:
-    """Yield the variables and table entries that the hook reads and later writes, such as a counter."""
-    is_read_first: dict[Cell, bool] = {}
-    for use in _variable_uses(setup):
-        if is_read_first.setdefault(use.cell, not use.writes) and use.writes:
-            yield use.site.text
+    """Yield the variables and table entries that the hook reads before it sets them, and that a hook writes.
+
+    Updates of jobs are not imported, so only the source shows what `slurm_job_modify` changes.
+    """
+    uses = _variable_uses(setup)
+    read_first = {cell for cell, use in _first_uses_in_submit(uses).items() if not use.writes}
+    yield from (use.site.text for use in uses if use.writes and use.cell in read_first)
+
+
+def _first_uses_in_submit(uses: Sequence[VariableUse]) -> dict[Cell, VariableUse]:
+    first_uses: dict[Cell, VariableUse] = {}
+    for use in uses:
+        if use.hook == SUBMIT.name:
+            first_uses.setdefault(use.cell, use)
+    return first_uses
 
 
 def _variable_uses(setup: Setup) -> list[VariableUse]:
     sources = dict(lua_sources(SUBMIT_SCRIPT, setup.files))
-    uses = analyse_script(SUBMIT_SCRIPT, sources, DECLARATION, setup.lua).variable_uses
-    return [use for use in uses if use.hook == SUBMIT.name]
+    return analyse_script(SUBMIT_SCRIPT, sources, DECLARATION, setup.lua).variable_uses
 
 
 def _code_in_use(setup: Setup) -> str:
