@@ -28,6 +28,7 @@ for line in ([====[%s]====]):gmatch("[^\\n]+") do
 end
 """
 ACCESS_TIME = "the access time of a file, which is given as its modification time"
+VERSION_DIFFERENCE = "depends on the version of luaposix"
 
 
 def run_installed_lua(version, source, folder, launcher=()):
@@ -47,9 +48,8 @@ def test_calls_give_the_results_of_the_installed_modules(version, tmp_path):
     real, run = run_installed_lua(version, source, tmp_path), run_script(source, version)
     real_lines, lines = (re.sub(r"=\S+:\d+: ", "=", text).splitlines() for text in (real, run.output))
     assert [pair for pair in zip(lines, real_lines, strict=True) if pair[0] != pair[1]] == []
-    assert {problem.subject for problem in run.host.problems} == {
-        ACCESS_TIME
-    }  # Some lines list all attributes.
+    others = [problem for problem in run.host.problems if VERSION_DIFFERENCE not in problem.message]
+    assert {problem.subject for problem in others} == {ACCESS_TIME}  # Some lines list all attributes.
 
 
 LIST_FIELDS = """
@@ -101,6 +101,8 @@ def test_each_field_of_the_installed_modules_is_present_or_reported(tmp_path):
         ('posix.pclose(posix.popen(function() print("x") end, "r"))', "posix.dup2"),
         ('posix.spawn(function() error("x") end)', "Lua error in a child"),
         ('require("cjson").empty_array', "cjson.empty_array"),
+        ('require("cjson").encode_number_precision(16)', "OpenResty"),
+        ('require("socket").url.escape("a b")', "socket.url"),
         ("http.request(nil)", "nil value as its url"),
         ('http.request("ftp://site.invalid/")', "http://HOST/PATH"),
         ('http.request({url = "http://site.invalid/", source = "text"})', "string value as its source"),
@@ -131,9 +133,39 @@ def test_ordinary_calls_give_no_finding(version):
 def test_a_submodule_needs_its_own_require(version):
     source = 'print(require("socket").http, require("socket.http") == require("socket").http)'
     assert run_script(source, version).output == "nil\ttrue\n"
-    run = run_script('print(type(require("posix").sys))', version)
-    expected = ("table\n", []) if version == "5.4" else ("nil\n", [True])  # luaposix 36 has the field.
-    assert (run.output, ["its own require" in problem.message for problem in run.host.problems]) == expected
+    run = run_script('print(type(require("posix").unistd))', version)
+    expected = ("table\n", 0) if version == "5.4" else ("nil\n", 1)  # luaposix 34 and later have the field.
+    assert (run.output, len(run.host.problems)) == expected
+
+
+@pytest.mark.parametrize(
+    ("version", "call", "fails"),
+    [
+        ("5.3", "posix.getpasswd(0.0)", True),
+        ("5.4", "posix.getpasswd(0.0)", False),
+        ("5.3", 'posix.mkdir("/tmp/new", 448)', True),
+        ("5.1", "posix.clock_gettime(0)", True),
+        ("5.3", 'require("posix.glob").glob("/etc/*", 0)', True),
+        ("5.3", 'posix.glob({pattern = "/etc/*"})', True),
+        ("5.3", 'posix.write(1, "text", 2)', True),
+        ("5.3", 'require("posix.time").mktime({tm_year = 80, tm_zone = "UTC"})', True),
+        ("5.3", "posix.sys.stat", True),
+        ("5.4", 'posix.sys.stat.stat("/etc")', False),
+        ("5.4", "posix.time.time() + posix.time()", False),
+        ("5.1", '_G.posix.getpasswd("root")', False),
+    ],
+)
+def test_a_call_that_only_some_versions_of_luaposix_accept_is_reported(version, call, fails):
+    run = run_script(f'local posix = require("posix")\nlocal result = {call}', version)
+    [problem] = run.host.problems
+    assert VERSION_DIFFERENCE in problem.message
+    assert (bool(run.failure), problem.is_gap) == (fails, fails)
+
+
+@pytest.mark.parametrize("call", ["stat(nil)", "getpwuid(1.5)", "getpwnam()"])
+def test_a_call_that_no_version_of_luaposix_accepts_is_only_an_error(call):
+    run = run_script(f'require("posix").{call}', "5.3")
+    assert ("bad argument #1" in run.failure, run.host.problems) == (True, [])
 
 
 def test_a_child_has_its_own_environment_and_umask():

@@ -230,6 +230,9 @@ local function check_setting(position, name, setting, ...)
   if type(DEFAULTS[setting]) == "number" then
     local lowest, highest = string.find(setting, "^sparse") and 0 or 1, setting == "precision" and 14 or 2147483647
     value = core.check_integer(position, name, ...)
+    if setting == "precision" and (value == 15 or value == 16) then
+      common.report("cjson.encode_number_precision above 14, which only OpenResty's lua-cjson allows")
+    end
     if value < lowest or value > highest then
       core.bad_argument(1, name, "expected integer between " .. lowest .. " and " .. highest)
     end

@@ -55,6 +55,14 @@ function common.report(feature)
   end
 end
 
+-- Gives a `not-modelled` finding for a use of luaposix that only some of its versions allow. If the use fails
+-- here, `failed_name` is the function or field, and the error that follows does not count as the script's own.
+function common.report_luaposix_version(explanation, failed_name)
+  if not core.muted then
+    core.python("posix.version_difference", explanation, failed_name)
+  end
+end
+
 -- Returns a function in place of one that the real library has. Calling it gives a finding and an error.
 function common.unsupported(feature)
   return function()

@@ -6,7 +6,7 @@ local common, arguments = core.import("stdlib/common"), core.import("stdlib/posi
 local file_result = common.file_result
 
 local TYPES = { [2] = "character device", [4] = "directory", [8] = "regular", [10] = "link" }
--- No distribution pairs luaposix 33 with Lua 5.4, so there the functions follow luaposix 36.
+-- luaposix 33 does not support Lua 5.4, so there the functions follow luaposix 36.
 local IS_LUAPOSIX_36 = core.version == 54
 local GLOB_NOMATCH = 3
 local api = { SIGHUP = 1, SIGINT = 2, SIGKILL = 9, SIGTERM = 15 }
@@ -246,25 +246,56 @@ end
 top_level.version = "posix for " .. _VERSION .. " / luaposix " .. (IS_LUAPOSIX_36 and "36.3" or "33.4.0")
 modules.posix = common.report_missing_fields(top_level, "posix")
 
+local GLOBAL_HAS_FUNCTIONS = "The global variable `posix` has the functions only up to version 32. "
+  .. 'Write `local posix = require("posix")` for later versions.'
+
+local function needs_require(name, first_version)
+  return "Before version " .. first_version .. ", a submodule such as posix." .. name .. " is not a field of "
+    .. '`posix`. Use the result of `require("posix.' .. name .. '")`, which works in versions 33 to 36.'
+end
+
+-- Returns the value of a name such as `posix.time`, which is both a function and a submodule in luaposix 36.
+local function function_and_submodule(name, body)
+  return setmetatable({}, {
+    __call = function(_, ...)
+      return body(...)
+    end,
+    __index = function(_, key)
+      common.report_luaposix_version(needs_require(name, "36"))
+      return namespace[name][key]
+    end,
+  })
+end
+
 if IS_LUAPOSIX_36 then
-  -- The submodules are fields of `posix`. One that has the name of a function, such as `errno`, can be called.
   for name, module in next, namespace do
     local same_name = rawget(top_level, name)
-    if same_name then
-      getmetatable(module).__call = function(_, ...)
-        return same_name(...)
-      end
+    if name ~= "sys" then
+      top_level[name] = same_name and function_and_submodule(name, same_name) or module
     end
-    top_level[name] = module
-  end
-else
-  local report_missing = getmetatable(top_level).__index
-  getmetatable(top_level).__index = function(_, key)
-    report_missing(nil, namespace[key] and key .. " without its own require, which luaposix 33 does not allow" or key)
   end
 end
-if core.version == 51 then
-  core.globals.posix = core.globals.posix or namespace -- This global variable has none of the functions.
+
+local report_missing = getmetatable(top_level).__index
+getmetatable(top_level).__index = function(_, key)
+  if not namespace[key] then
+    return report_missing(nil, key)
+  end
+  local explanation = key == "sys" and needs_require("sys.stat", "36.2") or needs_require(key, "34")
+  common.report_luaposix_version(explanation, not IS_LUAPOSIX_36 and "posix." .. key or nil)
+  return IS_LUAPOSIX_36 and namespace[key] or nil
+end
+
+if core.version == 51 and not core.globals.posix then
+  -- In luaposix 33, the global variable has only the submodules. In luaposix 32, it has the functions.
+  core.globals.posix = setmetatable({}, {
+    __index = function(_, key)
+      if not namespace[key] then
+        common.report_luaposix_version(GLOBAL_HAS_FUNCTIONS)
+      end
+      return namespace[key] or top_level[key]
+    end,
+  })
 end
 
 return modules

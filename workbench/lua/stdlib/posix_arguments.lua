@@ -11,15 +11,27 @@ local EXPECTED = {
   ["?string"] = core.version == 54 and "nil or string" or "string or nil",
   ["?owner"] = core.version == 54 and "integer, nil or string" or "string, int or nil",
 }
+local ZERO_MUST_BE_INTEGER = "Versions before 36, as in RHEL 8 and 9 and Ubuntu 22.04, raise an error if an "
+  .. "integer argument is the float 0.0, such as root's id, or the text \"0\". `math.floor` makes it an integer."
+-- The version from which each of these functions takes more arguments than in luaposix 33.4.
+local EXTENDED_IN = core.version < 54 and { glob = 34, write = 36 } or {}
+
+-- Reports that luaposix 33.4 rejects a call that a later version may accept.
+local function report_newer(name, reason)
+  local explanation = "Version 33.4, which is simulated, rejects this call of posix." .. name .. ". " .. reason
+  common.report_luaposix_version(explanation, "posix." .. name)
+end
 
 -- Each converter returns the value that the C function works with, or nil if it rejects the argument.
 local convert = {}
 
-function convert.int(value)
+function convert.int(value, _, name)
   local number = (type(value) == "number" or type(value) == "string") and tonumber(value)
   local integer = number and (core.version == 51 and math.modf(number) + 0 or math.tointeger(number)) or nil
-  if integer == 0 and core.version == 53 and math.type(value) ~= "integer" then
-    return nil -- luaposix 33.4 accepts 1000.0, but takes 0.0 for a failed conversion.
+  if integer == 0 and core.version > 51 and math.type(value) ~= "integer" then
+    local is_rejected = core.version == 53
+    common.report_luaposix_version(ZERO_MUST_BE_INTEGER, is_rejected and "posix." .. name or nil)
+    return not is_rejected and 0 or nil
   elseif integer and not (integer >= -2 ^ 31 and integer < 2 ^ 31) then
     common.report("an argument of luaposix that does not fit in 32 bits")
   end
@@ -60,7 +72,7 @@ end
 local RECORDS = {
   timespec = "tv_sec tv_nsec", tm = "tm_sec tm_min tm_hour tm_mday tm_mon tm_year tm_wday tm_yday tm_isdst",
 }
-local IGNORED_FIELDS = core.version == 54 and { tm_gmtoff = "tm", tm_zone = "tm" } or {}
+local NEWER_FIELDS = { tm_gmtoff = "tm", tm_zone = "tm" }
 
 for kind, names in pairs(RECORDS) do
   convert[kind] = function(record, position, name)
@@ -78,7 +90,11 @@ for kind, names in pairs(RECORDS) do
       values[field] = math.floor(value or 0)
     end
     for field in next, record do
-      if not values[field] and IGNORED_FIELDS[field] ~= kind then
+      local is_newer = NEWER_FIELDS[field] == kind
+      if is_newer and core.version < 54 then
+        report_newer(name, "From version 36, a date may have the field " .. field .. ".")
+      end
+      if not values[field] and not (is_newer and core.version == 54) then
         core.bad_argument(position, name, "invalid field name '" .. core.tostring(field) .. "'")
       end
     end
@@ -114,6 +130,9 @@ function arguments.checked(name, signature, body, fail)
   local kinds, count_position = words(signature), #words(string.match(signature, "^[^#]*")) + 1
   return function(...)
     local values, count = { ... }, select("#", ...)
+    if EXTENDED_IN[name] and (count > #kinds or name == "glob" and type(values[1]) == "table") then
+      report_newer(name, "From version " .. EXTENDED_IN[name] .. ", the function takes more options.")
+    end
     for position = 1, #kinds + 1 do
       local kind, value = kinds[position], values[position]
       if position == count_position and count > #kinds then
@@ -130,6 +149,8 @@ function arguments.checked(name, signature, body, fail)
   end
 end
 
+local NOT_CHECKED = "From version 34, its arguments are not checked, so a wrong or extra one may be ignored."
+
 -- The same as `checked`, for the functions that luaposix writes in Lua. These convert nothing, an argument may
 -- have several types as in "string|int", and "..." allows more arguments. luaposix 36 does not check them, so
 -- a wrong type has an effect that depends on the function.
@@ -143,6 +164,8 @@ function arguments.checked_in_lua(name, signature, body)
       if not string.find(kind, actual, 1, true) then
         if core.version == 54 then
           common.unsupported("posix." .. name .. " with a " .. type(value) .. " value as argument " .. position)()
+        elseif not (position == 1 and kind == "string" and value == nil) then -- No version accepts that.
+          report_newer(name, NOT_CHECKED)
         end
         local types = string.gsub(string.gsub(kind, "^%?(.*)", "%1|nil"), "|([^|]*)$", " or %1")
         local expected = string.gsub(types, "|", ", ")
@@ -154,6 +177,7 @@ function arguments.checked_in_lua(name, signature, body)
       count = count - 1
     end
     if count > #kinds and not is_variadic and core.version < 54 then
+      report_newer(name, NOT_CHECKED)
       arguments.fail(#kinds + 1, name, too_many(#kinds, count))
     end
     return body(...)

@@ -32,6 +32,7 @@ _BLOCK_BYTES = 4096
 # luaposix leaves the time zone of its `struct tm` undefined, so %z and %Z are not among these.
 _STRFTIME_FORMAT = re.compile(rb"(?:[^%]|%[a-yA-DF-NP-Y%]|%-[deHIjklmMSy])*")
 _STRFTIME_BUFFER_BYTES = 256
+_VERSION_FIX = """To see your cluster's version, run `lua -e 'print(require("posix").version)'` there."""
 
 
 def report_unsupported(context: CallbackContext, feature: str) -> None:
@@ -47,7 +48,7 @@ class PosixCalls:
         {"unsupported", "errors", "sleep", "now", "identity", "user", "group", "setenv"}
         | {"stat", "dir", "mkdir", "remove", "umask", "access", "chmod", "chown"}
         | {"describe_error", "strftime", "environment", "groups", "allow_permissions"}
-        | {"readlink", "realpath", "symlink", "glob", "set_mtime"}
+        | {"readlink", "realpath", "symlink", "glob", "set_mtime", "version_difference"}
     )
 
     def __init__(self, context: CallbackContext, io: IoCalls) -> None:
@@ -55,6 +56,11 @@ class PosixCalls:
 
     def unsupported(self, feature: bytes) -> None:
         report_unsupported(self._context, escape_invalid_utf8(feature))
+
+    def version_difference(self, explanation: bytes, failed_name: bytes | None = None) -> None:
+        message = f"The result depends on the version of luaposix. {escape_invalid_utf8(explanation)}"
+        subject = f"{escape_invalid_utf8(failed_name)} as in newer luaposix versions" if failed_name else ""
+        report_not_modelled(self._context.sim, message, _VERSION_FIX, self._context.place(), subject)
 
     def describe_error(self, number: int | None) -> tuple[str, int]:
         """Return the text and number of an error, which by default is that of the last failed call."""

@@ -63,7 +63,7 @@ common.add_unsupported(ltn12.source, "ltn12.source", "cat chain error file rewin
 common.add_unsupported(ltn12.sink, "ltn12.sink", "chain error file simplify")
 common.add_unsupported(ltn12.filter, "ltn12.filter", "chain cycle")
 common.add_unsupported(ltn12.pump, "ltn12.pump", "all step")
-common.report_missing_fields(socket, "socket", "BLOCKSIZE _DATAGRAMSIZE _SETSIZE _SOCKETINVALID sinkt sourcet")
+common.report_missing_fields(socket, "socket", "BLOCKSIZE _DATAGRAMSIZE _SETSIZE _SOCKETINVALID sinkt sourcet url")
 common.report_missing_fields(http, "socket.http", "schemes")
 common.report_missing_fields(https, "ssl.https", "PORT _COPYRIGHT _VERSION")
 common.report_missing_fields(ltn12, "ltn12", "_VERSION")
