@@ -152,6 +152,7 @@ def test_a_submodule_needs_its_own_require(version):
         ("5.3", "posix.sys.stat", True),
         ("5.4", 'posix.sys.stat.stat("/etc")', False),
         ("5.4", "posix.time.time() + posix.time()", False),
+        ("5.4", "nil; for name in pairs(posix.errno) do result = name end; assert(result)", False),
         ("5.1", '_G.posix.getpasswd("root")', False),
     ],
 )
@@ -162,9 +163,10 @@ def test_a_call_that_only_some_versions_of_luaposix_accept_is_reported(version, 
     assert (bool(run.failure), problem.is_gap) == (fails, fails)
 
 
+@pytest.mark.parametrize("version", ["5.3", "5.4"])
 @pytest.mark.parametrize("call", ["stat(nil)", "getpwuid(1.5)", "getpwnam()"])
-def test_a_call_that_no_version_of_luaposix_accepts_is_only_an_error(call):
-    run = run_script(f'require("posix").{call}', "5.3")
+def test_a_call_that_no_version_of_luaposix_accepts_is_only_an_error(call, version):
+    run = run_script(f'require("posix").{call}', version)
     assert ("bad argument #1" in run.failure, run.host.problems) == (True, [])
 
 

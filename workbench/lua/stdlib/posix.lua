@@ -264,6 +264,10 @@ local function function_and_submodule(name, body)
       common.report_luaposix_version(needs_require(name, "36"))
       return namespace[name][key]
     end,
+    __pairs = function()
+      common.report_luaposix_version(needs_require(name, "36"))
+      return core.library("pairs")(namespace[name])
+    end,
   })
 end
 

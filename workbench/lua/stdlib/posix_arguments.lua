@@ -162,9 +162,10 @@ function arguments.checked_in_lua(name, signature, body)
       local value = select(position, ...)
       local actual = value == nil and "?" or type(value) == "number" and "int" or type(value)
       if not string.find(kind, actual, 1, true) then
-        if core.version == 54 then
+        local may_work = not (position == 1 and kind == "string" and value == nil) -- No version accepts that.
+        if may_work and core.version == 54 then
           common.unsupported("posix." .. name .. " with a " .. type(value) .. " value as argument " .. position)()
-        elseif not (position == 1 and kind == "string" and value == nil) then -- No version accepts that.
+        elseif may_work then
           report_newer(name, NOT_CHECKED)
         end
         local types = string.gsub(string.gsub(kind, "^%?(.*)", "%1|nil"), "|([^|]*)$", " or %1")
