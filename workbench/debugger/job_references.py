@@ -7,13 +7,16 @@ from collections.abc import Mapping
 from workbench.engine.scenario.history import RunHistory
 from workbench.worker.kept_action_types import JobReference
 
+_WORD = r"""(?:[^\s"']|"[^"]*"|'[^']*')+"""  # A shell word, which can have spaces in quotes.
 # Each pattern matches a part of a command line in which a number at the start of an item is a job id.
 _IDS = r"(?P<ids>\d[\d,:_.+\[\]-]*)"
 _ID_PATTERNS = (
     re.compile(r"(?:\s--job(?:s|id)?[=\s]+|(?i:\sjob(?:id)?=)|\bafter[a-z]*:|(?i:dependency=))" + _IDS),
     # A job's program can have the options -j and -d too, so these count only before any operand.
     re.compile(r"^(?:squeue|sacct)(?:\s.*?)?\s-j\s*" + _IDS),
-    re.compile(r"^(?:sbatch|srun|salloc)(?:\s+-\S+(?:\s+[^-\s\"']\S*)?)*?\s+-d\s*" + _IDS),
+    re.compile(
+        rf"^(?:sbatch|srun|salloc)(?:\s+-{_WORD}(?:\s+(?!-){_WORD})?)*?\s+(?:-d|--dependency)\s*{_IDS}"
+    ),
     re.compile(r"(?i)^scontrol\s+(?:-\S+\s+)*(?:notify|show\s+job(?:id)?)\s+(?P<ids>\d\S*)"),
     re.compile(
         r"(?i)^scontrol\s+(?:-\S+\s+)*(?:u?hold|release|requeue(?:hold)?|suspend|resume|top)"
