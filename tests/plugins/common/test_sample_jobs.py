@@ -121,3 +121,10 @@ def test_each_script_of_a_kind_is_judged_by_its_own_calls(tmp_path):
     other = RESOURCES.replace("qpu", "fpga").replace("hres.lua", "fpga.lua").replace("count: 2", "count: 0")
     trace = run(tmp_path, hres_site(RESOURCES + other) | {"fpga.lua": script()})
     assert [problem.file for problem in untested(trace) if "prerun" in problem.message] == ["fpga.lua"]
+
+
+def test_a_rule_about_jobs_gets_a_single_job_as_in_the_first_release(tmp_path):
+    rule = """always: [end_state: '#jobs == 1 and jobs[1].state == "COMPLETED"']"""
+    files = {"slurm.conf": f"{MAIN}\nJobSubmitPlugins=lua", "job_submit.lua": job_submit()[1]}
+    (note,) = run(tmp_path, files | {"a.scenario.yaml": rule}).findings
+    assert note.message == "The generated steps did not reach slurm_job_modify."

@@ -1,5 +1,6 @@
 """Parses and validates a setup once, so that any number of runs can share the result."""
 
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -91,7 +92,12 @@ class RunPlan:
 
     def _with_default_steps(self) -> steps.Scenario:
         """Add default steps. Without any steps, every `always` rule would pass trivially."""
-        files, for_all_hooks = self.setup.files, self.setup.steps_for_all_hooks
+        # The steps for all hooks hold some jobs and make others fail, which would break a rule about `jobs`.
+        reads_jobs = any(
+            isinstance(rule, steps.EndState) and re.search(r"\bjobs\b", rule.end_state)
+            for rule in self.scenario.always
+        )
+        files, for_all_hooks = self.setup.files, self.setup.steps_for_all_hooks and not reads_jobs
         extra_files = files_for_default_steps(files) if for_all_hooks else {}
         text = default_scenario(files | extra_files) if for_all_hooks else _simple_jobs_scenario(files)
         generated = _read_scenario(self.setup.scenario, text.encode())
