@@ -1,5 +1,6 @@
 """Decides whether a run passed."""
 
+from itertools import chain
 from typing import Literal
 
 from msgspec import Struct
@@ -82,9 +83,9 @@ def _load_error(index: TraceIndex, findings: list[Problem]) -> Problem | None:
         died = any(event.failure and event.state == "refused" for event in index.all(ev.DaemonChanged))
         return next((problem for problem in findings if died and problem.rule == RuleId.PROCESS_DIED), None)
     place = failed.failure.place or ev.Place(failed.file, 1)
-    matching = (
-        problem
-        for problem in findings
-        if problem.rule == RuleId.LUA_ERROR and problem.call is None and problem.file == place.file
-    )
-    return next(matching, Problem(RuleId.LUA_ERROR, failed.failure.message, place.file, place.line))
+    errors = [problem for problem in findings if problem.severity == "error" and problem.call is None]
+    own = (problem for problem in errors if (problem.rule, problem.file) == (RuleId.LUA_ERROR, place.file))
+    # The script may have failed because a module, command or file is not simulated.
+    gaps = (problem for problem in errors if problem.rule == RuleId.NOT_MODELLED)
+    unexplained = Problem(RuleId.LUA_ERROR, failed.failure.message, place.file, place.line)
+    return next(chain(own, gaps), unexplained)

@@ -110,6 +110,12 @@ def test_always_rules_do_not_pass_if_slurm_cannot_start(tmp_path, broken):
     assert workbench("check", write(tmp_path, files | broken)).returncode == 2
 
 
+def test_check_suggests_a_stub_if_a_missing_module_keeps_the_script_from_loading(tmp_path):
+    write(tmp_path, {"slurm.conf": CONF, "job_submit.lua": f'require("ldap")\n{SCRIPT}'})
+    done = workbench("check", "-q", tmp_path, "--out", tmp_path / "traces")
+    assert (done.returncode, "not simulated" in done.stderr, "stubs:" in done.stderr) == (2, True, True)
+
+
 def test_an_example_of_an_unused_plugin_is_not_reported(tmp_path):
     write(tmp_path, {"slurm.conf": CONF, "job_submit.lua": SCRIPT, "cli_filter.lua.example": CLI_FILTER})
     assert run(tmp_path).findings == []
