@@ -7,7 +7,7 @@ import pytest
 
 from tests.cli.support import workbench, write
 from tests.plugins.common.sample_site import NODES, job_submit
-from workbench.engine.loading.loader import find_scenarios, open_path
+from workbench.engine.loading.loader import find_scenarios, lint_path, open_path
 from workbench.engine.simulation import simulate
 from workbench.explore.artifacts import ArtifactWriter
 from workbench.impact.job_file import JOB_FILE, JobFile
@@ -75,6 +75,17 @@ def test_a_linked_setting_is_not_read_and_the_run_says_so(project, private, name
     trace = simulate(open_path(project))
     assert name not in trace.header.setup.files
     assert [problem.file for problem in trace.findings if "symbolic link" in problem.message] == [name]
+
+
+@pytest.mark.parametrize("path", ["project", "role", "role/job_submit.lua"])
+def test_linked_settings_are_reported_by_run_and_lint(tmp_path, project, private, path):
+    role = write(tmp_path / "role", {"job_submit.lua": FILES["job_submit.lua"]})
+    for folder in (project, role):
+        link(folder / "workbench.yaml", private)
+    for findings in (simulate(open_path(tmp_path / path)).findings, *lint_path(tmp_path / path).values()):
+        assert [problem.file for problem in findings if "symbolic link" in problem.message] == [
+            "workbench.yaml"
+        ]
 
 
 @pytest.mark.parametrize("through", ["linked", "home/notes", "../home/notes", "{private}", "token"])

@@ -65,8 +65,9 @@ def command(
         print_json({"ok": ok, "scripts": sorted(scripts), "findings": findings})
     elif scripts:
         for folder, problem in found:
-            file = folder / (problem.file or "")
-            printing.findings(terminal, [problem], {problem.file or "": _read_if_exists(file)}, folder)
+            file = problem.file or ""  # A finding without a line can be about a link that must not be read.
+            sources = {file: _read_if_exists(folder / file)} if problem.line else {}
+            printing.findings(terminal, [problem], sources, folder)
         if found:
             terminal.line()
         total = counted(len(found), "finding") if found else "No findings"

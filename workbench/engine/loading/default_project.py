@@ -20,6 +20,7 @@ from workbench.findings.script_kind import KindMatch, match_kind
 from workbench.plugins import KINDS
 from workbench.plugins.kind import DEFAULT_SCENARIO, PluginKind
 from workbench.project.folder import read_file
+from workbench.project.project_settings import SETTINGS_FILE
 from workbench.project.scenario.file_names import is_scenario_file
 from workbench.project.script_paths import SCRIPT_SUFFIXES
 from workbench.project.settings import CONFIG_FILES, PROJECT_ROOT
@@ -34,7 +35,9 @@ def setup_for_script(
 ) -> Setup:
     """Generate a project around a script. Of the other files, keep only `modules` and referenced ones."""
     check_is_rendered(script, files)
+    settings_link = {name: target for name, target in links.items() if name == SETTINGS_FILE}
     files, links = referenced_files([script, *modules], files, links)
+    links |= settings_link  # The run then reports that it did not use these settings.
     kind = detect_kind(script, files, links, lua)
     generated = kind.default_project(script, files[script])
     files |= {name: text.encode() for name, text in generated.items()}

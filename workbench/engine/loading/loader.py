@@ -14,7 +14,7 @@ from workbench.engine.loading.default_project import (
     setup_for_script,
 )
 from workbench.engine.loading.plan import RunPlan, configured_scripts, is_project_path
-from workbench.engine.loading.unread_links import unread_links
+from workbench.engine.loading.unread_links import unread_link_problem, unread_links
 from workbench.engine.loading.unrendered_scripts import check_is_rendered
 from workbench.findings import lint
 from workbench.plugins import KINDS
@@ -153,15 +153,18 @@ def lint_path(
         project_problems = unrendered_tags(name, files[name])
     else:
         setup = open_path(path, lua=lua, slurm=slurm)
-        files, version, release = setup.files, setup.lua, setup.release
+        files, links, version, release = setup.files, setup.links, setup.lua, setup.release
         scripts, project_problems = scripts_to_lint(setup), RunPlan(setup).script_problems
         if "slurm.conf" in setup.generated_files:  # Then the site's configuration may enable every script.
             project_problems = [item for item in project_problems if item.rule != RuleId.SCRIPT_NOT_CALLED]
     for kind, file in scripts:
         check_is_rendered(file, files)
         kind.declaration.check_exists_in(release, file)
+    # Without its settings, a script may be checked for the wrong Slurm release or Lua version.
+    unread_settings = [unread_link_problem(SETTINGS_FILE)] if SETTINGS_FILE in links else []
     return {
-        file: [problem for problem in project_problems if problem.file == file]
+        file: unread_settings
+        + [problem for problem in project_problems if problem.file == file]
         + lint(file, files[file], kind.declaration.for_release(release), version, files, kind.rules)
         for kind, file in scripts
     }

@@ -18,14 +18,18 @@ def unread_links(links: Mapping[str, str]) -> list[str]:
     return [name for name in links if is_standard_file(name) and not name.startswith(".")]
 
 
+def unread_link_problem(name: str) -> Problem:
+    message = "This is a symbolic link that is broken or leads out of the project, so it was not used."
+    return Problem(RuleId.NOT_MODELLED, message, name, fix=OUTSIDE_LINK_FIX, severity="warning")
+
+
 def unread_link_problems(setup: Setup, mounts: Mapping[str, str]) -> list[Problem]:
     """Return a warning for each such link that the run would otherwise have used.
 
     A script's link to a path under /etc/slurm or a mount works, because a simulated host resolves it.
     """
-    message = "This is a symbolic link that is broken or leads out of the project, so the run did not use it."
     return [
-        Problem(RuleId.NOT_MODELLED, message, name, fix=OUTSIDE_LINK_FIX, severity="warning")
+        unread_link_problem(name)
         for name in unread_links(setup.links)
         if not (is_scenario_file(name) and setup.scenario not in setup.generated_files)
         and not (name.endswith(".lua") and project_file_at(setup.links[name], setup, mounts))
