@@ -5,7 +5,9 @@ import pytest
 from tests.cli.support import write
 from tests.plugins.common.sample_site import NODES, job_submit
 from workbench.engine.loading.loader import lint_path, open_path
+from workbench.server.lint import lint_file
 from workbench.util.problems import BadInput
+from workbench.worker.protocol import LintRequest
 
 SCRIPT = job_submit()[1]
 
@@ -27,6 +29,7 @@ def site(folder, code, **modules):
         "local names = { 'é', {{ site.name }} }",
         "local limit = {{ limits['cpu'] | default(4, true) }}",
         "local home = {{ lookup('env', 'HOME') }}",
+        'local posix, limit = require("posix"), {{ max_cpus }}',
     ],
 )
 def test_a_tag_in_a_lua_file_needs_rendering(tmp_path, code):
@@ -55,6 +58,19 @@ def test_a_tag_in_a_lua_file_needs_rendering(tmp_path, code):
 def test_real_lua_is_not_a_template(tmp_path, code):
     site(tmp_path, code, site="from_module = 1", unused="return {{ tag }}")
     assert lint_path(tmp_path) == {"job_submit.lua": []}
+
+
+@pytest.mark.parametrize("load", ['dofile("/etc/slurm/site.cfg")', 'require("rows")', 'load("ROW = 1")()'])
+def test_a_global_from_code_outside_the_lua_files_is_not_a_tag(tmp_path, load):
+    write(site(tmp_path, f"{load}\nROWS = {{{{ ROW }}}}"), {"site.cfg": "ROW = 1"})
+    assert open_path(tmp_path).files["site.cfg"]
+
+
+def test_the_editor_shows_a_scripts_own_tag_although_its_module_has_one():
+    files = {"a.lua": b"return {{ cpus }}", "job_submit.lua": b'require("a")\nLIMIT = {{ limit }}'}
+    request = LintRequest(list(files), files, (), "5.4", tuple(files))
+    places = [(problem.file, problem.line) for file in files for problem in lint_file(file, request)]
+    assert places == [("a.lua", 1), ("job_submit.lua", 2)]
 
 
 def test_a_tag_in_a_module_needs_rendering(tmp_path):

@@ -1,11 +1,13 @@
 """Rejects a script that needs to be rendered, whether or not its file name says that it is a template."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from workbench.engine.loading.unused_scripts import loads_file
 from workbench.findings.lua_versions import LUA_VERSIONS, library_names
+from workbench.findings.source.reader import KNOWN_MODULES
 from workbench.findings.source.scopes import read_names
+from workbench.findings.source.symbols import ProjectSymbols
 from workbench.project.templates import check_has_no_tags_in_code
 from workbench.util.lua_text import STRING_OR_COMMENT
 from workbench.util.problems import BadInput
@@ -18,13 +20,13 @@ _JINJA_EXPRESSION = re.compile(r"\{\{\s*([A-Za-z_]\w*)(?:\([^{}\n]*\)|[^{}\n,;=(
 def check_is_rendered(script: str, files: Mapping[str, bytes]) -> None:
     """Raise BadInput if a script, or a module that it loads, has a template tag in its code."""
     check_has_no_tags_in_code(script, files[script])
-    for file, source in files.items():
-        is_candidate = file.endswith(".lua") and b"{{" in source
+    for file in dict.fromkeys((script, *files)):  # The editor shows only an error in the script itself.
+        is_candidate = file.endswith(".lua") and b"{{" in files[file]
         if is_candidate and (file == script or loads_file(files[script], file)):
-            _check_double_braces(file, files)
+            _check_double_braces(file, script, files)
 
 
-def _check_double_braces(file: str, files: Mapping[str, bytes]) -> None:
+def _check_double_braces(file: str, script: str, files: Mapping[str, bytes]) -> None:
     """Lua reads `{{ x }}` as a nested table. It is taken for a tag only if nothing defines `x`."""
     text = decode_text_file(files[file])
     code = STRING_OR_COMMENT.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
@@ -34,6 +36,8 @@ def _check_double_braces(file: str, files: Mapping[str, bytes]) -> None:
         uses = read_names(file, text).uses
         is_global = any((use.line, use.column, use.kind) == (line, column, "global") for use in uses)
         if is_global and not _may_be_defined(name, files, (file, line)):
+            if _loads_unknown_code({script, file}, files):
+                return
             tag = " ".join(text[found.start() : found.end()].split())
             message = (
                 f"`{tag}` looks like a Jinja tag, because nothing defines `{name}`. If this script is a "
@@ -58,4 +62,18 @@ def _may_be_defined(name: str, files: Mapping[str, bytes], tag_place: tuple[str,
             return True
         if any((use.kind, use.text) == ("global", name) for use in definitions):
             return True
+    return False
+
+
+def _loads_unknown_code(scripts: Collection[str], files: Mapping[str, bytes]) -> bool:
+    """Return whether scripts load code that is not in a project's Lua file, and can define any global."""
+    lua_files = {*scripts, *(file for file in files if file.endswith(".lua"))}
+    symbols = ProjectSymbols({file: decode_text_file(files[file]) for file in lua_files})
+    for names in (symbols.files[script] for script in scripts):
+        if any(use.kind == "global" and use.text in ("load", "loadstring") for use in names.uses):
+            return True
+        for load in names.loads:
+            is_library = load.loader == "require" and (load.name or "").partition(".")[0] in KNOWN_MODULES
+            if not (is_library or symbols.candidates(load)):
+                return True
     return False

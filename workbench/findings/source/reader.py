@@ -16,7 +16,7 @@ from workbench.trace.model import LuaVersion
 _MAX_DEPTH = 12
 _MAX_BYTES = 2**20  # Per file. A syntax tree needs hundreds of times as much memory as its source.
 # These modules define no hooks, and no globals except their own names.
-_KNOWN_MODULES = ("posix", "socket", "cjson", "json", "lfs", "DBI", "luarocks", "lyaml", "string", "os", "io")
+KNOWN_MODULES = ("posix", "socket", "cjson", "json", "lfs", "DBI", "luarocks", "lyaml", "string", "os", "io")
 
 
 def analyse_script(
@@ -119,7 +119,7 @@ class _ScriptEvaluator(StatementEvaluator):
         matches = (f for f in self._files if f"/{path}".endswith(f"/{f}") or f.endswith(f"/{path}"))
         file = next(matches, None)
         if file is None:
-            is_known = loader == "require" and wanted.partition(".")[0] in _KNOWN_MODULES
+            is_known = loader == "require" and wanted.partition(".")[0] in KNOWN_MODULES
             self.script.may_define_unknown_globals |= not is_known
             self.script.tested_names.add(wanted.partition(".")[0])
             return AbstractValue(library=wanted if is_known else "")
