@@ -131,3 +131,21 @@ def test_an_error_that_may_have_either_cause_is_shown_with_its_line(code, top):
     assert problem.rule == "not-modelled"
     assert "an error at job_submit.lua:" in problem.message
     assert problem.message.endswith("Either that caused the error, or the script has a mistake.")
+
+
+@pytest.mark.parametrize(
+    ("first_call", "later_call", "rule", "names_the_command"),
+    [
+        ("kept = line", "print(kept:upper())", "not-modelled", True),
+        ("KEPT = line", "print(KEPT:upper())", "not-modelled", True),
+        ("cache.answer = line", "print(cache.answer:upper())", "lua-error", True),
+        ("kept = line", "check_quota(kept)", "lua-error", False),
+        ("kept = line", "print(job.comment:upper())", "lua-error", False),
+    ],
+)
+def test_an_error_after_a_gap_in_an_earlier_call(first_call, later_call, rule, names_the_command):
+    script = job_submit(READ + first_call, later_call, top="local kept\nlocal cache = {}\n")
+    site = Site(script, "sbatch --hold job.sh", "scontrol update JobId=1 JobName=new")
+    (problem,) = (problem for problem in site.trace.findings if " raised an error" in problem.message)
+    assert (problem.rule, "`quota-tool`" in str(problem)) == (rule, names_the_command)
+    assert problem.call == 2

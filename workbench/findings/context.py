@@ -77,7 +77,7 @@ class AnalysisContext:
 
     def _problem_found(self, event: ev.ProblemFound) -> None:
         problem = event.problem
-        self.gaps.add(problem)
+        self.gaps.add(problem, self.calls.get(problem.call or 0))
         # The refusals at one line are one mistake, although each names its own user, host and path.
         is_one_per_line = problem.rule == RuleId.PERMISSION_DENIED and problem.line
         self.report(problem, "" if is_one_per_line else problem.message)

@@ -4,6 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
+from msgspec.structs import replace
+
+from workbench.findings.call_index import CallSummary
 from workbench.findings.error_causes import ErrorSource
 from workbench.findings.generated_names import generated_names, lookup_of_generated_name
 from workbench.slurm.declarations import Hook
@@ -28,6 +31,12 @@ def is_certain_cause(gap: Problem, failure: ev.LuaFailure) -> bool:
     return any(text in failure.message for text in (f"module '{gap.subject}'", f"simulate {gap.subject}"))
 
 
+def _named_value(failure: ev.LuaFailure) -> tuple[str, str]:
+    """Return the kind and the name of the value that failed, or empty strings if Lua names none."""
+    named = _NAMED_VALUE.search(failure.message)
+    return (named[1], named[2]) if named else ("", "")
+
+
 class Gaps:
     """The missing commands, modules and functions that each call of a run has met."""
 
@@ -37,27 +46,40 @@ class Gaps:
         self._generated_names = generated_names(setup)
         # The key None is for the top-level code of the scripts. Each gap is kept once for each call.
         self._by_call: dict[int | None, dict[str, Problem]] = defaultdict(dict)
+        self._latest: Problem | None = None
+        self._latest_by_state: dict[int, Problem] = {}
 
-    def add(self, problem: Problem) -> None:
+    def add(self, problem: Problem, call: CallSummary | None) -> None:
         if problem.is_gap and (problem.call or problem.file):  # Otherwise it is about a scenario's command.
-            self._by_call[problem.call][problem.subject] = problem
+            self._by_call[problem.call][problem.subject] = self._latest = problem
+            if call:
+                self._latest_by_state[call.state.state] = problem
 
     def occurred_in(self, call: int) -> bool:
         return call in self._by_call
 
-    def cause_of(self, failure: ev.LuaFailure, call: int | None, hook: Hook | None = None) -> Problem | None:
+    def cause_of(self, failure: ev.LuaFailure, call: CallSummary | None) -> Problem | None:
         """Return the gap that may have caused an error, or None if it is the script's own."""
-        gaps = list(reversed(self._by_call.get(call, {}).values()))
+        gaps = list(reversed(self._by_call.get(call.id if call else None, {}).values()))
         if certain := next((gap for gap in gaps if is_certain_cause(gap, failure)), None):
             return certain
-        named = _NAMED_VALUE.search(failure.message)
-        kind, name = named.groups() if named else ("", "")
+        kind, name = _named_value(failure)
         if lookup := self._generated_name(failure, name):
             return lookup
         gap = self._possible_cause(failure, gaps) or self._missing_file(failure, name)
-        place = failure.place
-        if gap is None or place is None or place.file not in self._files:
-            return gap
+        if gap is None and call and kind in ("global", "upvalue"):  # An earlier call may have set it.
+            earlier = self._latest_by_state.get(call.state.state)
+            gap = earlier and replace(earlier, call=call.id, job=call.job)
+        return gap if gap and self._may_depend_on_gap(failure, gaps, call.hook if call else None) else None
+
+    def earlier_gap(self, failure: ev.LuaFailure, hook: Hook) -> Problem | None:
+        """Return the latest gap if its result can have reached an error, for example through a file."""
+        return self._latest if self._latest and self._may_depend_on_gap(failure, [], hook) else None
+
+    def _may_depend_on_gap(self, failure: ev.LuaFailure, gaps: list[Problem], hook: Hook | None) -> bool:
+        place, (kind, name) = failure.place, _named_value(failure)
+        if place is None or place.file not in self._files:
+            return True
         lacks_module = any(
             _LOADS_MODULE.search(self._line(each.file, each.line))
             for each in (*gaps, *self._by_call.get(None, {}).values())
@@ -68,7 +90,7 @@ class Gaps:
         source = ErrorSource(sources, place.file, place.line, hook.name if hook else "", lacks_module)
         fields = {field.name for param in (hook.params if hook else ()) for field in param.fields}
         is_from_slurm = kind == "field" and name in fields and not source.may_have_set_field(name)
-        return None if is_from_slurm or source.is_self_contained(name) else gap
+        return not (is_from_slurm or source.is_self_contained(name))
 
     def _possible_cause(self, failure: ev.LuaFailure, gaps: list[Problem]) -> Problem | None:
         if gaps:

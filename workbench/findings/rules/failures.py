@@ -84,13 +84,18 @@ class LuaErrorRule(EventRule):
                 message = f"{hook.name} was stopped by the workbench: {error_text(failure)}."
                 self.context.report_at(call, RuleId.LUA_ERROR, message, _LIMIT_FIX, failure.place)
                 return
-            if gap := self.context.gaps.cause_of(failure, call.id, hook):
+            if gap := self.context.gaps.cause_of(failure, call):
                 self._report_gap(gap, failure, f"{hook.name} could not be tested")
                 return
             message = f"{hook.name} raised an error: {error_text(failure)}."
             fix = _nil_argument_fix(failure, self.context.script(call.state.state)) or _fix_for(
                 failure.message, "Fix the cause, or catch the error with `pcall` and return an error code."
             )
+            if gap := self.context.gaps.earlier_gap(failure, hook):
+                fix += (
+                    f" The script used `{gap.subject}` earlier, which is not simulated. If this line depends "
+                    "on that result, add a stub instead."
+                )
             consequence = hook.on_error or hook.on_failure
             self.context.report_at(
                 call, RuleId.LUA_ERROR, join_sentences(message, consequence), fix, failure.place
