@@ -38,6 +38,23 @@ def test_an_error_after_a_gap(script, rule):
     assert errors(Site(script).trace) == [rule]
 
 
+@pytest.mark.parametrize("version", ["5.1", "5.3"])
+@pytest.mark.parametrize(
+    ("code", "rule"),
+    [
+        ("print(posix.time.time())", "not-modelled"),
+        ("local errno = posix.errno\nprint(errno.ENOENT)", "not-modelled"),
+        ("print(posix.unistd.getuid())", "not-modelled"),
+        ('posix.mkdir("/tmp/new", 448)', "not-modelled"),
+        ("print(os.time.now)", "lua-error"),
+        ("posix.stat(job.comment)", "lua-error"),
+    ],
+)
+def test_an_error_that_a_newer_luaposix_does_not_raise(version, code, rule):
+    script = job_submit(code, top='local posix = require("posix")\n')
+    assert errors(Site(script, lua=version).trace) == [rule]
+
+
 @pytest.mark.parametrize(
     "code",
     [

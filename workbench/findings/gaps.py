@@ -20,6 +20,8 @@ NIL_ERROR = r"nil value|got nil|with nil|compare nil"
 _LOADS_MODULE = re.compile(r"\b(require|dofile|loadfile)\b")
 _MISSING_FILE = re.compile(r"(/[^\s:']+)(: |' \()No such file or directory")
 _KERNEL_FILE = re.compile(r"""(^|["'])/(proc|sys)/""")
+# Each of these fields of `posix` is a function, and from luaposix 36 it is also a submodule.
+_LUAPOSIX_FUNCTION_AND_SUBMODULE = re.compile(r"errno|fcntl|fnmatch|glob|poll|signal|syslog|time|utime")
 _MISSING_FILE_FIX = (
     "Add the file to the project. If it is not under /etc/slurm, give its path under `machine.mounts` in a "
     "scenario."
@@ -66,6 +68,8 @@ class Gaps:
         kind, name = _named_value(failure)
         if lookup := self._generated_name(failure, name):
             return lookup
+        if submodule := self._luaposix_submodule(failure, name):
+            return submodule
         gap = self._possible_cause(failure, gaps) or self._missing_file(failure, name)
         if gap is None and call and kind in ("global", "upvalue"):  # An earlier call may have set it.
             earlier = self._latest_by_state.get(call.state.state)
@@ -105,6 +109,20 @@ class Gaps:
             if set(re.findall(r"\w+", targets)) & set(words) - {"local"}:
                 return gap
         return None
+
+    def _luaposix_submodule(self, failure: ev.LuaFailure, name: str) -> Problem | None:
+        """Return a gap if the script indexed a function such as `posix.time`, which luaposix 36 allows."""
+        place = failure.place
+        if not (
+            place
+            and re.search("attempt to index .*a function value", failure.message)
+            and _LUAPOSIX_FUNCTION_AND_SUBMODULE.fullmatch(name)
+            and f"posix.{name}".encode() in self._files.get(place.file, b"")
+        ):
+            return None
+        message = f"Only luaposix 36 and later allow `posix.{name}` to be used as a submodule."
+        fix = f'Use the result of `require("posix.{name}")`, which works in luaposix 33 to 36.'
+        return Problem(RuleId.NOT_MODELLED, message, place.file, place.line, fix)
 
     def _line(self, file: str | None, line: int | None) -> str:
         lines = self._files.get(file or "", b"").splitlines()
