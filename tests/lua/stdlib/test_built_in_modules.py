@@ -153,6 +153,7 @@ def test_a_submodule_needs_its_own_require(version):
         ("5.4", 'posix.sys.stat.stat("/etc")', False),
         ("5.4", "posix.time.time() + posix.time()", False),
         ("5.4", "nil; for name in pairs(posix.errno) do result = name end; assert(result)", False),
+        ("5.1", "_G.posix.time()", False),
         ("5.1", '_G.posix.getpasswd("root")', False),
     ],
 )

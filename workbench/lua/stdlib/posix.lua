@@ -292,6 +292,15 @@ end
 
 if core.version == 51 and not core.globals.posix then
   -- In luaposix 33, the global variable has only the submodules. In luaposix 32, it has the functions.
+  for name, module in next, namespace do
+    local same_name = rawget(top_level, name)
+    if same_name then
+      getmetatable(module).__call = function(_, ...)
+        common.report_luaposix_version(GLOBAL_HAS_FUNCTIONS)
+        return same_name(...)
+      end
+    end
+  end
   core.globals.posix = setmetatable({}, {
     __index = function(_, key)
       if not namespace[key] then
