@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 
 from workbench.gui import gc_policy
 from workbench.gui.main_window.window import NAME, MainWindow
+from workbench.gui.sample_copies import SampleCopies
 from workbench.gui.session.engine_client import EngineClient
 from workbench.gui.state.preferences import Preferences
 from workbench.util.bundled import FIRST_SAMPLE, RESOURCES
@@ -23,7 +24,8 @@ def launch(path: Path | None) -> int:
     application.setDesktopFileName("slurm-workbench")
     folder = QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericConfigLocation)
     preferences = Preferences(Path(folder) / "slurm-workbench")
-    window = MainWindow(preferences, client, path or preferences.last_project() or FIRST_SAMPLE)
+    path = path or preferences.last_project() or SampleCopies(preferences.folder).folder_to_open(FIRST_SAMPLE)
+    window = MainWindow(preferences, client, path)
     gc_policy.install(window.workspace.recording)
     sys.excepthook = window.notifications.report_internal_error
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler cannot run while Qt's loop is idle.

@@ -1,52 +1,31 @@
 """The user's own copies of the bundled samples.
 
-The window never edits a sample in the installation, which may be read-only and is replaced by an upgrade.
+The installed samples may be read-only, and an upgrade replaces them.
 """
 
 from itertools import count
 from pathlib import Path
 
-from workbench.gui.editor.drafts import Draft
-from workbench.gui.state.preferences import Preferences
 from workbench.trace.unpack import write_folder
 from workbench.util.bundled import SAMPLES
+from workbench.util.problems import BadInput
 
 
 class SampleCopies:
     """Keeps the copies next to the settings. It never changes or removes a copy that exists."""
 
-    def __init__(self, preferences: Preferences) -> None:
-        self._preferences = preferences
-        self._folder = preferences.folder / "samples"
+    def __init__(self, settings_folder: Path) -> None:
+        self._folder = settings_folder / "samples"
 
-    def path_to_open(self, path: Path) -> Path:
-        """Return the same path in the user's copy if it is in a sample, and otherwise `path` itself.
-
-        Raises BadInput or OSError if the copy is missing and cannot be written.
-        """
-        resolved, samples = path.resolve(), SAMPLES.resolve()
-        if samples not in resolved.parents:
-            return path
-        name, *inner = resolved.relative_to(samples).parts
-        sample, copy = SAMPLES / name, self._folder / name
-        if not sample.is_dir():
-            return path
-        if not (copy.is_dir() and any(copy.iterdir())):
-            files = _read_files(sample)
-            write_folder(copy, files, {})
-            self._carry_over_work(sample, copy, list(files))
-        elif not copy.joinpath(*inner).exists():
-            copy = self.unchanged_copy(sample)
-        return copy.joinpath(*inner)
-
-    def recent_paths(self) -> list[Path]:
-        """Return the recent paths, without a sample that an earlier version listed if its copy is there."""
-        paths = [Path(path) for path in self._preferences.values.recent]
-        return [
-            path
-            for path in paths
-            if not (path.is_relative_to(SAMPLES) and self._folder / path.relative_to(SAMPLES) in paths)
-        ]
+    def folder_to_open(self, sample: Path) -> Path:
+        """Return the user's copy of a sample, or the sample itself if a copy cannot be written."""
+        copy = self._folder / sample.name
+        try:
+            if not (copy.is_dir() and any(copy.iterdir())):
+                write_folder(copy, _read_files(sample), {})
+        except (BadInput, OSError):
+            return sample
+        return copy
 
     def original_of(self, folder: Path) -> Path | None:
         """Return the sample of which a folder is a copy, or None if it is another folder."""
@@ -61,18 +40,6 @@ class SampleCopies:
         if not copy.exists():
             write_folder(copy, _read_files(sample), {})
         return copy
-
-    def _carry_over_work(self, sample: Path, copy: Path, files: list[str]) -> None:
-        """Keep the breakpoints, tabs and unsaved text of a sample that an earlier version opened in place."""
-        drafts = self._preferences.folder / "drafts"
-        self._preferences.copy_project(sample, copy)
-        for file in files:
-            self._preferences.copy_project(sample / file, copy / file)  # A script can be opened by itself.
-            for path, content in Draft(drafts, sample / file).abandoned().items():
-                draft = Draft(drafts, copy / file)
-                draft.save(content)
-                draft.release()
-                path.unlink()
 
 
 def is_unchanged(copy: Path, sample: Path) -> bool:

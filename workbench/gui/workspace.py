@@ -37,14 +37,9 @@ class Workspace:
         self.breakpoints = BreakpointStore(window)
         self.editor = EditorTabs(self.breakpoints, preferences.folder / "drafts")
         self.session = DebugClient(client, self.recording, self.breakpoints)
-        self.samples = SampleCopies(preferences)
+        self.samples = SampleCopies(preferences.folder)
         self.project = ProjectController(
-            self.session,
-            self.recording,
-            self.breakpoints,
-            preferences,
-            self.unsaved_contents,
-            self.samples.path_to_open,
+            self.session, self.recording, self.breakpoints, preferences, unsaved=self.unsaved_contents
         )
         self.debugger = DebugController(
             self.project, self.session, self.recording, self.selection, before_run=self.editor.save_all

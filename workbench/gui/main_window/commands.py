@@ -40,7 +40,9 @@ def _open_item(workspace: Workspace, path: Path, detail: str = "") -> PickItem:
 
 
 def open_recent(workspace: Workspace) -> None:
-    paths = [path for path in workspace.samples.recent_paths() if path != workspace.project.path]
+    paths = [
+        path for path in map(Path, workspace.preferences.values.recent) if path != workspace.project.path
+    ]
     workspace.quick_pick("Select a recent project or trace, or type a path").show_items(
         [_open_item(workspace, path, str(path.parent)) for path in paths],
         lambda text: (
@@ -50,8 +52,11 @@ def open_recent(workspace: Workspace) -> None:
 
 
 def open_sample(workspace: Workspace) -> None:
+    def open_copy(sample: Path) -> None:
+        workspace.project.open(workspace.samples.folder_to_open(sample))
+
     items = [
-        PickItem(folder.name, partial(workspace.project.open, folder), summary, ", ".join(kinds))
+        PickItem(folder.name, partial(open_copy, folder), summary, ", ".join(kinds))
         for folder, kinds, summary in list_samples()
     ]
     pick = workspace.quick_pick("Select a sample, or type a plugin kind such as job_submit")

@@ -99,17 +99,9 @@ class Notifications(QObject):
         self._explain_sample_copy()
 
     def _explain_sample_copy(self) -> None:
-        """Say so if the user's copy of a sample has changes, or if no copy could be made."""
-        workspace, folder = self._workspace, self._workspace.project.folder
-        if folder and folder.resolve().parent == SAMPLES.resolve():
-            text = (
-                f"This sample could not be copied to {workspace.preferences.folder}. Save it as a project "
-                "before you edit it, because an upgrade replaces the installed files."
-            )
-            self._notices.post("sample", "warning", text, button_command(self._actions.save_project))
-        elif (
-            folder and (sample := workspace.samples.original_of(folder)) and not is_unchanged(folder, sample)
-        ):
+        """Say so if the user's copy of a sample differs from the installed one."""
+        folder, samples = self._workspace.project.folder, self._workspace.samples
+        if folder and (sample := samples.original_of(folder)) and not is_unchanged(folder, sample):
             text = f"This is your copy of the sample, in {folder}. It differs from the installed one."
             command = UiCommand("Open an unchanged copy", partial(self._open_unchanged_copy, sample))
             self._notices.post("sample", "note", text, command)
@@ -127,6 +119,8 @@ class Notifications(QObject):
             text = "The workbench generated a scenario to run this script."
         elif folder and self._workspace.samples.original_of(folder):
             text = f"{sample_summary(folder)} This is your own copy, paused in its first hook."
+        elif folder and folder.parent == SAMPLES:
+            text = f"{sample_summary(folder)} This is the installed sample, which an upgrade replaces."
         elif self._is_first_launch:
             text = "A simulated Slurm is paused in this script's first hook."
         else:

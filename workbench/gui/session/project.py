@@ -42,7 +42,6 @@ class ProjectController(QObject):
         breakpoints: BreakpointStore,
         preferences: Preferences,
         unsaved: Callable[[], dict[str, bytes]],
-        path_to_open: Callable[[Path], Path],
     ) -> None:
         super().__init__()
         self._client, self._recording = client, recording
@@ -64,7 +63,6 @@ class ProjectController(QObject):
         self.error: Problem | None = None
         # A run also uses text that could not be saved, for example in a read-only folder.
         self._unsaved = unsaved
-        self._path_to_open = path_to_open  # It replaces a bundled sample with the user's copy.
         self._task: Task[Any] | None = None
         breakpoints.changed.connect(self.save_settings)
 
@@ -144,8 +142,6 @@ class ProjectController(QObject):
             if is_trace(path):
                 self._show_trace(path, *await in_thread(lambda: _read_and_index(path)))
             else:
-                with suppress(BadInput, OSError):  # The sample itself opens then, and a notice says so.
-                    path = self._path_to_open(path)
                 await self._load_project(path, "hook", is_new=True)
         except BadInput as error:
             self._report_open_error(error.problem)

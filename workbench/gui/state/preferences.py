@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from copy import deepcopy
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -114,11 +113,6 @@ class Preferences(QObject):
 
     def project(self, path: Path) -> ProjectPreferences:
         return self.values.projects.setdefault(_as_text(path), ProjectPreferences())
-
-    def copy_project(self, source: Path, target: Path) -> None:
-        """Give `target` the settings of `source`, unless it has its own."""
-        if settings := self.values.projects.get(_as_text(source)):
-            self.values.projects.setdefault(_as_text(target), deepcopy(settings))
 
     def history(self, prompt: str) -> list[str]:
         return self.values.histories.setdefault(prompt, [])
