@@ -25,6 +25,10 @@ UNSET_VALUES = [
     'local function show(v) return v == nil and "-" or v end print(show(job.qos), show(job.time_limit))',
 ]
 MEMORY = [
+    "req_mem = job.min_mem_per_node or 0 print(req_mem)",
+    "if job.min_mem_per_node == nil then req_mem = 0 else req_mem = 1 end",
+    "if job.pn_min_memory > 1e12 then has_mem = false else has_mem = true end",
+    'if not job.min_mem_per_node then job.environment.site_mem = "none" end',
     f"if job.pn_min_memory > 1e12 then {ACCEPT} end if job.pn_min_memory > 9 then job.pn_min_memory = 9 end",
     "local m = job.min_mem_per_node if m and m > 9 then print(1) elseif m then job.min_mem_per_node = 9 end",
     "if (job.min_mem_per_node or 0) > 9 then job.min_mem_per_node = 9 end",

@@ -20,12 +20,17 @@ from workbench.slurm.constants import MEM_PER_CPU
 from workbench.util.problems import Problem, RuleId
 
 _MEMORY = "job_desc.pn_min_memory"
+_MEMORY_FIELDS = {_MEMORY, "job_desc.min_mem_per_node", "job_desc.min_mem_per_cpu"}
 _LARGEST_REAL_MEMORY_MIB = 10_000_000
 _MEMORY_FIX = "Test both `min_mem_per_node` and `min_mem_per_cpu`. They are both nil if no memory was given."
 
 
 def _threshold(use: Operation) -> float | None:
     return MEM_PER_CPU if use.other.library == "slurm.MEM_PER_CPU" else number_of(use.other)
+
+
+def _assigns_memory(script: ScriptFacts, file: str, code: Node) -> bool:
+    return not _MEMORY_FIELDS.isdisjoint(assigned_paths(script, file, code))
 
 
 def _later_code(node: Node) -> Iterator[Node]:
@@ -75,13 +80,13 @@ def _overwrites_memory(script: ScriptFacts, use: Operation, large: Node | None) 
     if not is_statement and syntax.code(large) in (memory, "nil", "false"):
         return False  # A large value stays as it is, or is not used.
     changed = large if is_statement else syntax.enclosing_statement(large)
-    if any("_mem" in path for path in assigned_paths(script, file, changed)):
+    if _assigns_memory(script, file, changed):
         return True
     variables = syntax.assigned_names(changed)
     return any(
         node.type == "assignment_statement"
         and syntax.code(syntax.named_children(node)[-1]) in variables
-        and any("_mem" in path for path in assigned_paths(script, file, node))
+        and _assigns_memory(script, file, node)
         for node in _later_code(changed)
     )
 
@@ -161,7 +166,7 @@ def memory_per_cpu_taken_for_unset(script: ScriptFacts) -> Iterator[Problem]:
 def _sets_memory(script: ScriptFacts, file: str, code: Node | None) -> bool:
     if code is None or code.type == "elseif_statement":  # An `elseif` goes on to another test.
         return False
-    return any("_mem" in path for path in assigned_paths(script, file, code))
+    return _assigns_memory(script, file, code)
 
 
 def _defaults_that_set_memory(script: ScriptFacts, path: str) -> Iterator[SourceSite]:
@@ -190,7 +195,11 @@ def _defaults_that_set_memory(script: ScriptFacts, path: str) -> Iterator[Source
 def default_memory_replaces_request(script: ScriptFacts) -> Iterator[Problem]:
     """Find a default for one of the two memory fields in a script that has not read the other."""
     accesses = [access for access in script.accesses if access.hook == SUBMIT.name]
-    writes = (at for at, access in enumerate(accesses) if access.written and "_mem" in str(access.key))
+    writes = (
+        position
+        for position, access in enumerate(accesses)
+        if access.written and f"{access.base.path}.{access.key}" in _MEMORY_FIELDS
+    )
     reads = {access.key for access in accesses[: max(writes, default=0)] if not access.written}
     for field, other_field, other_option in (
         ("min_mem_per_node", "min_mem_per_cpu", "--mem-per-cpu"),
