@@ -17,6 +17,8 @@ UNSET_VALUES = [
     "print(job.num_tasks < 65534 and job.num_tasks * 2)",
     "job.time_limit = math.min(job.time_limit, 60) print(job.time_limit * 60)",
     'if job.time_limit <= 60 then job.qos = "short" end',
+    f"if job.time_limit <= 60 then {ACCEPT} end job.time_limit = 60",
+    f"local t = job.time_limit or 0 if t > 0 and t < 60 then {ACCEPT} end job.time_limit = 60",
     'if job.min_nodes > 1 and job.min_nodes < 1000 then job.qos = "mpi" end',
     'if job.time_limit and job.time_limit == 60 then job.qos = "hour" end',
     f"if job.time_limit >= 0xFFFFFFFF then {REJECT} end",
@@ -83,6 +85,14 @@ NAMES_AND_STATE = [
 )
 def test_job_submit(code, lua):
     assert lint_script(job_submit(code), lua) == []
+
+
+@pytest.mark.parametrize(
+    "later",
+    ["job.time_limit = job.time_limit + 1", "if job.qos then job.time_limit = 60 end", 'job.qos = "long"'],
+)
+def test_an_early_return_does_not_excuse_a_value_that_stays_unset(later):
+    assert findings(job_submit(f"if job.time_limit <= 60 then {ACCEPT} end {later}"), "unset-marker")
 
 
 def test_a_cache_that_only_some_jobs_reload():

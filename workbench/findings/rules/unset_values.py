@@ -62,6 +62,20 @@ def assigned_paths(script: ScriptFacts, file: str, branch: Node | None) -> set[s
     }
 
 
+def _is_replaced_after_return(script: ScriptFacts, use: Operation, small: Node | None, variable: str) -> bool:
+    """Return whether small values lead to a `return`, and a later statement replaces all the others."""
+    if not any(node.type == "return_statement" for node in syntax.named_children(small)):
+        return False
+    statement = syntax.enclosing_statement(use.site.node)
+    return any(
+        later.type == "assignment_statement"
+        and later.start_byte >= statement.end_byte
+        and canonical_path(use.operand.path) in assigned_paths(script, use.site.file, later)
+        and not re.search(rf"(?<![\w.]){variable}", syntax.code(syntax.named_children(later)[-1]))
+        for later in syntax.named_children(statement.parent)
+    )
+
+
 def _replaces_large_values(script: ScriptFacts, use: Operation) -> bool:
     """Return whether a comparison replaces the values above a threshold, and so the unset value too.
 
@@ -82,6 +96,8 @@ def _replaces_large_values(script: ScriptFacts, use: Operation) -> bool:
     if canonical_path(use.operand.path) in assigned_paths(script, use.site.file, large):
         return True
     if re.search(rf"(?<![\w.])(?<!\. ){variable} = ", syntax.code(large)):
+        return True
+    if large is None and _is_replaced_after_return(script, use, small, variable):
         return True
     if any(fact.site.is_inside(use.site.file, large) for fact in script.returns):
         return False
