@@ -35,8 +35,10 @@ def _assigns_memory(script: ScriptFacts, file: str, code: Node) -> bool:
 
 def _later_code(node: Node) -> Iterator[Node]:
     """Yield the syntax nodes that follow an expression in its function."""
-    function = syntax.enclosing_function(node)
-    return (other for other in syntax.descendants(function) if other.start_byte >= node.end_byte)
+    for outer in (node, *syntax.ancestors(node))[:-1]:
+        for later in syntax.named_children(outer.parent):
+            if later.start_byte >= outer.end_byte:
+                yield from syntax.descendants(later)
 
 
 def _call_with_memory(function: Node) -> Node | None:
@@ -83,7 +85,7 @@ def _overwrites_memory(script: ScriptFacts, use: Operation, large: Node | None) 
     if _assigns_memory(script, file, changed):
         return True
     variables = syntax.assigned_names(changed)
-    return any(
+    return bool(variables) and any(
         node.type == "assignment_statement"
         and syntax.code(syntax.named_children(node)[-1]) in variables
         and _assigns_memory(script, file, node)

@@ -1,7 +1,9 @@
 """Rules for `slurm_job_modify`, whose `job_desc` contains only the fields that an update changes."""
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 
 from tree_sitter import Node
 
@@ -100,7 +102,7 @@ def _result_without_fields(use: Operation) -> bool | None:
     return None
 
 
-def _evaluate(node: Node, uses: list[Operation]) -> bool | None:
+def _evaluate(node: Node, uses: Mapping[Node | None, list[Operation]]) -> bool | None:
     """Return the result of a condition for a request that gives no field, or None if it is unknown."""
     operator = syntax.operator(node)
     if node.type == "parenthesized_expression" or operator == "not":
@@ -114,7 +116,7 @@ def _evaluate(node: Node, uses: list[Operation]) -> bool | None:
     # The truth test of the left side of `and` and `or` is recorded for the whole expression.
     is_left = syntax.operator(node.parent) in ("and", "or") and node.prev_sibling is None
     place = node.parent if is_left and not operator else node
-    here = (use for use in uses if use.site.node == place and use.operand.field)
+    here = (use for use in uses.get(place, ()) if use.operand.field)
     results = {_result_without_fields(use) for use in here if bool(operator) != (use.operator == "if")}
     return results.pop() if len(results) == 1 else None
 
@@ -131,9 +133,9 @@ def _conditions(fact: HookReturn) -> Iterator[tuple[SourceSite, bool]]:
                 break
 
 
-def _is_reached(fact: HookReturn, uses: list[Operation]) -> bool | None:
+def _is_reached(fact: HookReturn, evaluate: Callable[[Node], bool | None]) -> bool | None:
     """Return whether the conditions around a `return` hold for a request that gives no field."""
-    results = [(_evaluate(site.node, uses), needed) for site, needed in _conditions(fact)]
+    results = [(evaluate(site.node), needed) for site, needed in _conditions(fact)]
     if any(result is not None and result != needed for result, needed in results):
         return False
     return None if any(result is None for result, _ in results) else True
@@ -153,8 +155,13 @@ def _required_fields(fact: HookReturn, uses: list[Operation]) -> list[str]:
 def _rejections_without_fields(script: ScriptFacts, hook: str) -> Iterator[tuple[HookReturn, list[str]]]:
     """Yield each rejection of a request that gives no field, with the fields that would avoid it."""
     uses = [use for use in script.operations if use.hook == hook]
+    by_node: dict[Node | None, list[Operation]] = defaultdict(list)
+    for use in uses:
+        by_node[use.site.node].append(use)
+    # Each `return` in a chain of `elseif` clauses depends on all the conditions before it.
+    evaluate = cache(lambda condition: _evaluate(condition, by_node))
     for fact in (fact for fact in script.returns if fact.hook == hook):
-        is_reached = _is_reached(fact, uses)
+        is_reached = _is_reached(fact, evaluate)
         if _is_rejection(fact) and is_reached:
             yield fact, _required_fields(fact, uses)
         elif hook == MODIFY.name and not _is_rejection(fact) and is_reached is not False:
