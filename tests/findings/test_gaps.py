@@ -3,8 +3,10 @@
 import pytest
 
 from tests.plugins.common.sample_site import Site, job_submit
+from tests.support import events_of
 from workbench.engine.loading.loader import open_path
 from workbench.engine.simulation import simulate
+from workbench.trace.events import Logged
 
 READ = 'local line = io.popen("quota-tool"):read("*l")\n'
 
@@ -69,6 +71,16 @@ def test_a_missing_file_is_a_gap_only_with_generated_steps(tmp_path, code):
     (tmp_path / "job_submit.lua").write_text(script[1])
     assert errors(simulate(open_path(tmp_path / "job_submit.lua"))) == ["not-modelled"]
     assert errors(Site(script).trace) == ["lua-error"]
+
+
+@pytest.mark.parametrize("folder", ["/etc/slurm/lua", "/opt/site/lua"])
+def test_a_standalone_script_finds_the_module_beside_it_through_any_site_path(tmp_path, folder):
+    top = f'package.path = "{folder}/?.lua;" .. package.path\nlocal rules = require("rules")\n'
+    (tmp_path / "job_submit.lua").write_text(job_submit("slurm.log_info(rules.name)", top=top)[1])
+    (tmp_path / "rules.lua").write_text('return {name = "from the module"}')
+    trace = simulate(open_path(tmp_path / "job_submit.lua"))
+    assert errors(trace) == []
+    assert any("from the module" in line.text for line in events_of(trace, Logged))
 
 
 LIMITS = "local limits = {short = {minutes = 30}, sho = {minutes = 30}}\n"

@@ -26,6 +26,7 @@ class Machines:
         self.settings = scenario.machine
         self.limits = scenario.machine.limits
         self.users = UserDatabase(scenario.users)
+        self.has_generated_conf = "slurm.conf" in setup.generated_files
         self.last_missing_file = ""  # The latest file that a script opened for reading and did not find.
         self.file_observer: FileObserver | None = None
         self._project_files = dict(setup.files)

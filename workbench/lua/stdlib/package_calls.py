@@ -46,7 +46,9 @@ class PackageCalls:
         The longest end of the folder's path that the project has is used. The script's own folder is last.
         """
         site_folder, files = c_string(folder), self._file_system().unrestricted()
-        if files.find(site_folder) or f"{site_folder}/".startswith(f"{PROJECT_ROOT}/"):
+        # A project with its own slurm.conf is the site's /etc/slurm, so a wrong path in it is a real mistake.
+        is_in_project = f"{site_folder}/".startswith(f"{PROJECT_ROOT}/")
+        if files.find(site_folder) or (is_in_project and not self._context.machines.has_generated_conf):
             return None
         names, place = site_folder.strip("/").split("/"), self._context.place()
         folders = [join(PROJECT_ROOT, *names[start:]) for start in range(len(names) + 1)]
