@@ -182,13 +182,19 @@ def _may_supply(script: ScriptFacts, rejection: HookReturn, paths: list[str]) ->
     return False
 
 
+def _may_jump_over(rejection: HookReturn) -> bool:
+    site = rejection.site.node
+    earlier = syntax.descendants(syntax.enclosing_function(site))
+    return any(node.type == "goto_statement" and node.start_byte < site.start_byte for node in earlier)
+
+
 def updates_rejected_without_field(script: ScriptFacts) -> Iterator[Problem]:
     """Find a field that a submission must have, and that the script also requires in every update."""
     required = {path for _, paths in _rejections_without_fields(script, SUBMIT.name) for path in paths}
     for rejection, paths in _rejections_without_fields(script, MODIFY.name):
         if not paths or not required.issuperset(paths) or any(map(_NIL_IN_UPDATE.fullmatch, paths)):
             continue
-        if not _may_supply(script, rejection, paths):
+        if not (_may_supply(script, rejection, paths) or _may_jump_over(rejection)):
             names = " or ".join(f"`{path}`" for path in paths)
             message = (
                 f"In {MODIFY.name}, `job_desc` contains only the requested changes, so this test rejects an "
