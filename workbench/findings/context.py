@@ -10,12 +10,17 @@ from workbench.findings.call_index import CallIndex, CallSummary
 from workbench.findings.gaps import Gaps
 from workbench.findings.source.facts import ScriptFacts
 from workbench.findings.source.reader import analyse_script
+from workbench.host.stub_suggestions import BACKGROUND_IN_REAL_SHELL
 from workbench.slurm.declarations import PluginDeclaration
 from workbench.trace import events as ev
 from workbench.trace.model import LuaVersion, TraceHeader
 from workbench.util.problems import Problem, RuleId, Severity
 
 Handlers = Mapping[type[ev.Event], Callable[[Any], None]]
+_DELAY_RULES = (RuleId.CONTROLLER_STALL, RuleId.TIMEOUT)
+_DELAY_IN_BACKGROUND = (
+    "This may not happen on a real cluster, because the simulation may have waited for a background command."
+)
 
 
 class AnalysisContext:
@@ -32,6 +37,8 @@ class AnalysisContext:
         self.found: dict[tuple[object, ...], Problem] = {}
         self._files = dict(header.setup.files)
         self.gaps = Gaps(header.setup, self._files)
+        # The call, file and line of each command that may have waited for its background commands.
+        self._background: set[tuple[int | None, str | None, int | None]] = set()
         self._edit_count = 0
         self._script_by_state: dict[int, ScriptFacts] = {}
 
@@ -59,6 +66,10 @@ class AnalysisContext:
 
     def report(self, problem: Problem, about: str = "") -> None:
         """Add a finding. Findings of one rule at one line are merged, unless `about` differs."""
+        if problem.rule in _DELAY_RULES and (problem.call, problem.file, problem.line) in self._background:
+            message = f"{problem.message} {_DELAY_IN_BACKGROUND}"
+            fix = "Start each background command with a separate call, such as `tool args &`."
+            problem = replace(problem, rule=RuleId.NOT_MODELLED, message=message, fix=fix, severity="warning")
         key = (problem.rule, problem.file, problem.line, about)
         first = self.found.get(key)
         self.found[key] = replace(first, count=first.count + problem.count) if first else problem
@@ -78,6 +89,8 @@ class AnalysisContext:
     def _problem_found(self, event: ev.ProblemFound) -> None:
         problem = event.problem
         self.gaps.add(problem, self.calls.get(problem.call or 0))
+        if problem.message == BACKGROUND_IN_REAL_SHELL:
+            self._background.add((problem.call, problem.file, problem.line))
         # The refusals at one line are one mistake, although each names its own user, host and path.
         is_one_per_line = problem.rule == RuleId.PERMISSION_DENIED and problem.line
         self.report(problem, "" if is_one_per_line else problem.message)

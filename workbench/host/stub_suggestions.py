@@ -14,6 +14,10 @@ REDIRECTION_IN_DASH = (
     "The result of `&>` depends on the site's /bin/sh. The simulation used dash, which starts the command in "
     "the background, does not redirect it, and ignores its exit status."
 )
+BACKGROUND_IN_REAL_SHELL = (
+    "Background commands are not fully simulated in a line that needs a real shell. "
+    "Their waits happen one after another and may delay the line, and they are killed when the shell exits."
+)
 HTTP_COMMAND = "socket.http"  # Stubs receive an HTTP request as this command, with its method and URL.
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.findings.scripts import hres, marked, places
+from tests.host.harness import needs_jail
 from tests.support import simulate_project
 from workbench.findings import Analyser
 from workbench.plugins.hres.rules import RULES
@@ -105,6 +106,20 @@ def test_a_run_reports_exactly_the_marked_findings(source):
 def test_a_late_result_is_reported_only_if_it_had_a_payload(result):
     source = hres(async_prerun=f'os.execute("sleep 10")\nreturn {result}')
     assert places(run_script(source, CANCELLED).findings) == marked(source)
+
+
+@needs_jail
+@pytest.mark.parametrize(
+    "code",
+    [
+        'os.execute("(sleep 5; true) &")',
+        'os.execute("(sleep 0.6 & sleep 0.6 & wait)") --! not-modelled',
+        'os.execute("sleep 2; (sleep 5; true) &") --! controller-stall',
+    ],
+)
+def test_waiting_for_a_background_command_is_not_blamed_on_the_script(code):
+    source = hres(prerun=f"{code}\nreturn 0")
+    assert set(places(run_script(source).findings)) == set(marked(source))
 
 
 def test_a_broken_edit_leaves_the_old_script():

@@ -34,6 +34,7 @@ pytestmark = [
         "test -x /usr/bin/grep && [ -f /bin/sleep ] && echo a | cat /dev/stdin",
         "ls empty empty; ls -d /usr/bin",
         "true || !",
+        "cd d\n(cd nope; pwd) & wait",
         "cp -r fl .; cp -r fl a.txt; cp -r broken .; cp fl a.txt; cp a.txt fl",
         "(timeout 5 cat nope a.txt 2>&1)",
         "echo a >2>f",

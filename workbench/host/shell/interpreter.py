@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Sequence
-from functools import partial
 from posixpath import basename
 
 from msgspec.structs import replace
@@ -11,13 +10,14 @@ from workbench.host.background import BackgroundProcess, script_sleep
 from workbench.host.errors import failure
 from workbench.host.fs.permissions import EXECUTE
 from workbench.host.jail.allowed_tools import REAL_TOOLS, tool_name
+from workbench.host.limits import HostLimitExceeded
 from workbench.host.shell.command_search import commands_in
 from workbench.host.shell.context import OutputBuffer, ShellContext, ShellExit
 from workbench.host.shell.expansion import UNSUPPORTED_GLOB, expand, expand_text
 from workbench.host.shell.parser import depends_on_bash_redirection, parse
 from workbench.host.shell.real.real_shells import RealShells
 from workbench.host.shell.redirections import redirect, report_output_used_as_input
-from workbench.host.shell.support import is_supported
+from workbench.host.shell.support import can_separate_background, is_supported
 from workbench.host.shell.syntax import AndOrList, NeedsRealShell, Pipeline, SimpleCommand
 from workbench.host.shell.tools import SHELL_BUILT_INS, SHELL_TOOLS, TOOLS
 from workbench.host.shell.tools.basics import dash_echo
@@ -34,6 +34,8 @@ from workbench.sim import SECOND
 NOT_EXECUTABLE, NOT_FOUND = 126, 127
 _SPECIAL_BUILT_INS = (":", "exec", "exit", "export")  # A failed redirection of these ends `sh`.
 _NO_REAL_SHELL = "It needs a real shell, which is not available. "
+
+_ENDED_BACKGROUND_FIX = "If the command is meant to run for ever, add a stub that matches the whole line."
 
 
 class ShellInterpreter:
@@ -58,6 +60,8 @@ class ShellInterpreter:
             context.report(REDIRECTION_IN_DASH, CHOOSE_SHELL_FIX)
         if is_supported(context, script):
             return self._run_chains(context, script.chains)
+        if can_separate_background(context, script):  # A real shell would end them when it exits.
+            return self._run_chains(context, script.chains, line)
         status = self._real_shells.run(context, line, self.run_simulated)
         if isinstance(status, int):
             return status
@@ -128,11 +132,12 @@ class ShellInterpreter:
             raise NeedsRealShell
         return _report_not_found(caller, words[0])
 
-    def _run_chains(self, context: ShellContext, chains: list[AndOrList]) -> int:
+    def _run_chains(self, context: ShellContext, chains: list[AndOrList], line: str = "") -> int:
+        """Run the chains in order. With the `line` that they are from, background ones get a new shell."""
         try:
             for chain in chains:
                 if chain.background:
-                    self._start_in_background(context, chain)
+                    self._start_in_background(context, chain, line)
                     context.status = 0
                     continue
                 for pipeline in chain.pipelines:
@@ -143,11 +148,23 @@ class ShellInterpreter:
             return shell_exit.status
         return context.status
 
-    def _start_in_background(self, context: ShellContext, chain: AndOrList) -> None:
-        body = partial(self._run_chains, replace(context.child(), stdin=b""), [AndOrList(chain.pipelines)])
-        process = BackgroundProcess(context.sim, chain.pipelines[0].simple_commands[0].name, body)
+    def _start_in_background(self, context: ShellContext, chain: AndOrList, line: str) -> None:
+        child, first = replace(context.child(), stdin=b""), chain.pipelines[0].commands[0]
+
+        def run() -> int:
+            try:
+                if line:  # The line breaks keep the line numbers in the shell's errors.
+                    return self.run_line(child, "\n" * line.count("\n", 0, chain.start) + chain.source)
+                return self._run_chains(child, [AndOrList(chain.pipelines)])
+            except HostLimitExceeded as limit:  # Only `wait` would pass this error on to the script.
+                child.report(f"A background command was ended. {limit}", _ENDED_BACKGROUND_FIX)
+                raise
+
+        process = BackgroundProcess(
+            context.sim, first.name if isinstance(first, SimpleCommand) else "sh", run
+        )
         context.background.append(process)
-        if not any(r.fd == 1 for r in chain.pipelines[-1].simple_commands[-1].redirections):
+        if not any(r.fd == 1 for r in chain.pipelines[-1].commands[-1].redirections):
             context.command.background_writers.append(process)
 
     def _run_pipeline(self, context: ShellContext, pipeline: Pipeline) -> int:

@@ -90,10 +90,12 @@ class _Parser:
         return script
 
     def _chain(self) -> AndOrList:
-        chain = AndOrList([self._pipeline(after="")])
+        chain = AndOrList(start=self._position)
+        chain.pipelines.append(self._pipeline(after=""))
         while operator := self._consume(_AND_OR):
             self._skip_lines()
             chain.pipelines.append(self._pipeline(after=operator[0]))
+        chain.source = self._text[chain.start : self._position]
         separator = self._consume(_SEPARATOR)
         chain.background = separator is not None and separator[0] == "&"
         self._script.has_background |= chain.background
@@ -125,9 +127,12 @@ class _Parser:
             return self._simple_command()
         self._script.needs_real_shell = True
         self._consume(_BLANKS)
-        while self._redirections():
+        redirections: list[Redirection] = []
+        while found := self._redirections():
+            redirections += found
             self._consume(_BLANKS)
-        return CompoundCommand(start, self._text[start : self._position], keyword, function_name)
+        source = self._text[start : self._position]
+        return CompoundCommand(start, source, keyword, function_name, redirections)
 
     def _compound_body(self, keyword: str) -> None:
         if keyword == "[[":

@@ -5,6 +5,7 @@ import re
 from workbench.host.jail.allowed_tools import REAL_TOOLS, tool_name
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.expansion import UNSUPPORTED_GLOB
+from workbench.host.shell.parser import parse
 from workbench.host.shell.syntax import MISSING_BUILT_INS, MISSING_IN_BASH, ShellScript, SimpleCommand, Word
 from workbench.host.shell.tools import SHELL_TOOLS, TOOLS
 from workbench.host.shell.wrappers import WRAPPERS, is_shell_command
@@ -22,6 +23,7 @@ _QUOTES_IN_BRACKETS = re.compile(r"\[[^]]*\$[^]]*]")
 _BRACE_EXPANSION = re.compile(r"\{.*(?:,|\.\.).*\}")
 _WILDCARD = re.compile(r"[*?\[{]")
 _SPECIAL_FILE = re.compile(r"/dev/(?!(?:null|stdout|stderr)$|shm/)|/proc/")
+_STATUS_OR_PROCESS_ID = re.compile(r"\$\{?[?!$]")
 _SUPPORTED_ARGUMENTS = {
     "cd": re.compile(r"(?:[^-\0][^\0]*)?"),
     "exit": re.compile(r"[0-9$]*"),
@@ -38,6 +40,23 @@ def is_supported(context: ShellContext, script: ShellScript) -> bool:
         and all(_is_supported_command(context, command) for command in script.commands)
         and not _has_pipeline_with_real_tool(context, script)
         and not (context.stdin and _count_readers_of_input(context, script) > 1)
+    )
+
+
+def can_separate_background(context: ShellContext, script: ShellScript) -> bool:
+    """Return whether only background commands need a real shell, and each can run in a shell of its own."""
+    if script.error_at is not None or script.here_documents:
+        return False
+    background = [chain.source for chain in script.chains if chain.background]
+    foreground = parse(
+        "\n".join(chain.source for chain in script.chains if not chain.background), context.is_bash
+    )
+    return (
+        bool(background)
+        and is_supported(context, foreground)
+        # A new shell does not inherit these values, or the variables that are not exported.
+        and not any(map(_STATUS_OR_PROCESS_ID.search, background))
+        and not any(command.assignments and not command.words for command in foreground.commands)
     )
 
 

@@ -52,6 +52,7 @@ class CompoundCommand(Struct):
     source: str
     keyword: str  # The word or bracket that opens it, or "function".
     function_name: str = ""
+    redirections: list[Redirection] = field(default_factory=list)
 
 
 class Pipeline(Struct):
@@ -71,6 +72,8 @@ class AndOrList(Struct):
 
     pipelines: list[Pipeline] = field(default_factory=list)
     background: bool = False
+    start: int = 0  # The offset in the script.
+    source: str = ""  # Without the `&` or `;` that follows.
 
 
 class ShellScript(Struct):

@@ -8,7 +8,7 @@ from workbench.host.shell.command_search import commands_in
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.parser import parse
 from workbench.host.shell.real.shims import line_and_scripts
-from workbench.host.stub_suggestions import report_not_modelled
+from workbench.host.stub_suggestions import BACKGROUND_IN_REAL_SHELL, report_not_modelled
 
 _CLOCK = "does not use simulated time"
 _OWNERS = "cannot see or change the simulated owners of files"
@@ -70,11 +70,8 @@ def report_line_differences(context: ShellContext, line: str) -> None:
 def _report_shell_features(context: ShellContext, text: str, is_bash: bool) -> None:
     sim, place = context.sim, context.command.place
     if parse(text, is_bash).has_background or _BACKGROUND.search(text):
-        message = (
-            "Background commands are not fully simulated in a line that needs a real shell. "
-            "Their waits happen one after another, and they are killed when the shell exits."
-        )
-        report_not_modelled(sim, message, "Start each with a separate call, such as `tool args &`.", place)
+        fix = "Start each with a separate call, such as `tool args &`."
+        report_not_modelled(sim, BACKGROUND_IN_REAL_SHELL, fix, place)
     if re.search("/dev/(?:tcp|udp)/", text):
         message = "The simulated hosts have no network, so a connection through /dev/tcp or /dev/udp fails."
         report_not_modelled(sim, message, "Add a stub that matches the whole line.", place)
