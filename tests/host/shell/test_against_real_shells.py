@@ -104,6 +104,10 @@ def test_a_real_tool_sees_the_name_of_the_simulated_host():
     assert HostHarness().output_of("env -i bash -c 'echo $HOSTNAME'", host="n2") == "n2\n"
 
 
+def test_a_relative_date_is_not_taken_for_a_second_format():
+    assert HostHarness(NO_JAIL).output_of("date -d '+1 day' +%F") == "2027-01-02\n"
+
+
 def test_sudo_keeps_the_environment_only_on_request():
     line = "export X=1; sudo -E -u bob printenv X USER; sudo printenv X || echo unset"
     assert HostHarness(NO_JAIL).output_of(line) == "1\nbob\nunset\n"

@@ -56,19 +56,20 @@ def parse_date(text: str, now: int) -> int:
 
 def date(context: ShellContext, args: list[str]) -> int:
     date_format = "%a %b %e %H:%M:%S %Z %Y"
-    if sum(arg.startswith(("+", "-I", "--iso", "-R")) for arg in args) > 1:
-        raise NeedsRealShell
+    named_formats = sum(arg.startswith(("-I", "--iso", "-R")) for arg in args)
     for arg in list(args):
         if found := re.fullmatch(r"(?:-I|--iso-8601=?)(\w*)", arg):
             date_format = next((iso for unit, iso in _ISO_FORMATS.items() if unit.startswith(found[1])), "%?")
             args.remove(arg)
     options, operands = parse_options(args, "ud:r:R", {"utc": "u", "date=": "d", "reference=": "r"})
+    if named_formats + len(operands) > 1:
+        raise NeedsRealShell
     if ("u" not in options and not is_utc(context.env)) or options.keys() >= {"d", "r"}:
         raise NeedsRealShell
     if "R" in options:
         date_format = "%a, %d %b %Y %T %z"
     if operands:
-        if len(operands) > 1 or not operands[0].startswith("+"):
+        if not operands[0].startswith("+"):
             raise NeedsRealShell
         date_format = operands[0][1:]
     if re.search("%-?[EO]", date_format):
