@@ -90,7 +90,7 @@ def test_a_line_gives_the_real_status_and_output(shell, line, tmp_path):
         ("bash -c 'timeout -s KILL 1 sleep 5'", "SIGKILL"),
         ("bash -c printenv", "SHLVL"),
         ("exec $UNSET", "name of a program"),
-        ("logger -s text", "does not support these arguments"),
+        ("sudo -i true", "does not support these arguments"),
     ],
 )
 def test_a_result_that_may_differ_is_reported(line, message):
@@ -106,6 +106,20 @@ def test_a_real_tool_sees_the_name_of_the_simulated_host():
 
 def test_a_relative_date_is_not_taken_for_a_second_format():
     assert HostHarness(NO_JAIL).output_of("date -d '+1 day' +%F") == "2027-01-02\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "findings"),
+    [
+        ("-i -t slurm -p local0.info -- -N 2", 0),
+        ("-s text", 1),
+        ("-n loghost text", 1),
+        ("-p nosuch text", 1),
+    ],
+)
+def test_logger_succeeds_and_reports_the_options_that_are_not_simulated(arguments, findings):
+    host = HostHarness(NO_JAIL)
+    assert (host.output_of(f"logger {arguments}"), len(host.problems)) == ("", findings)
 
 
 def test_sudo_keeps_the_environment_only_on_request():

@@ -1,6 +1,7 @@
 """The shell's built-in commands, and tools that only print text."""
 
 import re
+from contextlib import suppress
 from posixpath import join, normpath
 
 from workbench.host.fs.permissions import EXECUTE
@@ -27,11 +28,17 @@ def sync(_context: ShellContext, args: list[str]) -> int:
     return 0
 
 
-def logger(_context: ShellContext, args: list[str]) -> int:
+def logger(context: ShellContext, args: list[str]) -> int:
     """Discard a message for the system log."""
-    options = parse_options(args, "it:p:", {"tag=": "t", "priority=": "p", "id": "i"})[0]
-    if not _SYSLOG_PRIORITY.fullmatch(options.get("p", "info")):
-        raise NeedsRealShell
+    with suppress(NeedsRealShell):
+        options = parse_options(args, "it:p:", {"tag=": "t", "priority=": "p", "id": "i"})[0]
+        if _SYSLOG_PRIORITY.fullmatch(options.get("p", "info")):
+            return 0
+    context.report(
+        "This `logger` command has an option or priority that is not simulated. It printed nothing and "
+        "succeeded, but the real one may print a message or fail.",
+        "Put `--` before a message that may contain options, or add a stub for `logger`.",
+    )
     return 0
 
 
