@@ -122,6 +122,15 @@ def test_logger_succeeds_and_reports_the_options_that_are_not_simulated(argument
     assert (host.output_of(f"logger {arguments}"), len(host.problems)) == ("", findings)
 
 
+@pytest.mark.parametrize("line", ["test -d /proc/77", "[ -e /proc/77/status ]", "cat /proc/77/status"])
+def test_a_missing_process_folder_is_reported_until_the_scenario_adds_it(line):
+    host = HostHarness(NO_JAIL)
+    assert host.run(line).status == 1
+    assert ["no folder in /proc" in problem.message for problem in host.problems] == [True]
+    host = HostHarness(NO_JAIL + "stubs: {files: {/proc/77/status: ''}}")
+    assert (host.run(line).status, host.problems) == (0, [])
+
+
 def test_sudo_keeps_the_environment_only_on_request():
     line = "export X=1; sudo -E -u bob printenv X USER; sudo printenv X || echo unset"
     assert HostHarness(NO_JAIL).output_of(line) == "1\nbob\nunset\n"

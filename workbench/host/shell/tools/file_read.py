@@ -24,8 +24,8 @@ _TYPE_NAMES = {
 }
 _KIND_TESTS = {"-f": "file", "-d": "folder", "-L": "link", "-h": "link", "-c": "device"}
 _ACCESS_TESTS = {"-e": 0, "-s": 0, "-r": READ, "-w": WRITE, "-x": EXECUTE}
-# The folder of a process is left out, because the jail has other processes than the simulated host.
-_SYSTEM_PATH = re.compile(r"/proc(?:/(?![0-9]+/?$)|$)|/dev/(?:stdin|stdout|stderr|fd)\b|(?:/usr)?/bin/*$")
+_PROCESS_PATH = re.compile(r"/proc/[0-9]+(?:/|$)")
+_SYSTEM_PATH = re.compile(r"/proc(?:/|$)|/dev/(?:stdin|stdout|stderr|fd)\b|(?:/usr)?/bin/*$")
 _HALF_YEAR_S = 31556952 // 2  # `ls -l` shows the year of an older file instead of its time.
 _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 
@@ -40,8 +40,15 @@ def _is_installed_program(context: ShellContext, path: str) -> bool:
 def _require_simulated_paths(context: ShellContext, paths: list[str]) -> None:
     """Leave a path to the real tool if it exists on a real host, but not among the simulated files."""
     for path in paths:
-        if (_SYSTEM_PATH.match(path) and not context.files.find(path)) or _is_installed_program(
-            context, path
+        if _PROCESS_PATH.match(path):  # The jail cannot help, because it has other processes.
+            if not context.files.unrestricted().find(path):
+                context.report(
+                    "A simulated process has no folder in /proc, so this command found nothing there. "
+                    "On a real host, the folder exists while the process runs.",
+                    "Add the path under `stubs.files`, or add a stub for the command.",
+                )
+        elif _is_installed_program(context, path) or (
+            _SYSTEM_PATH.match(path) and not context.files.find(path)
         ):
             raise NeedsRealShell
 
