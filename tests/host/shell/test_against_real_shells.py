@@ -131,6 +131,12 @@ def test_a_missing_process_folder_is_reported_until_the_scenario_adds_it(line):
     assert (host.run(line).status, host.problems) == (0, [])
 
 
+def test_a_program_that_has_a_stub_is_installed_under_its_full_path():
+    host = HostHarness(NO_JAIL + "stubs: {commands: [{match: ^curl, stdout: ok}]}")
+    assert host.output_of("test -x /usr/bin/curl && [ -f /opt/bin/curl ] && /usr/bin/curl") == "ok"
+    assert host.run("test -e /tmp/curl.log || test -x /usr/bin/wget").status == 1
+
+
 def test_sudo_keeps_the_environment_only_on_request():
     line = "export X=1; sudo -E -u bob printenv X USER; sudo printenv X || echo unset"
     assert HostHarness(NO_JAIL).output_of(line) == "1\nbob\nunset\n"

@@ -37,6 +37,13 @@ def _is_installed_program(context: ShellContext, path: str) -> bool:
     return folder in PROGRAM_FOLDERS and is_known and not context.files.find(path)
 
 
+def _is_stubbed_program(context: ShellContext, path: str) -> bool:
+    """Return whether a path in a bin or sbin folder has no file, but would run a stub."""
+    folder, _, name = path.rpartition("/")
+    has_stub = context.stubs.has_program(name) or context.stubs.has_program(path)
+    return folder.endswith(("/bin", "/sbin")) and has_stub and not context.files.unrestricted().find(path)
+
+
 def _require_simulated_paths(context: ShellContext, paths: list[str]) -> None:
     """Leave a path to the real tool if it exists on a real host, but not among the simulated files."""
     for path in paths:
@@ -226,6 +233,8 @@ def _evaluate_test(context: ShellContext, args: list[str]) -> bool:
         case ["!", *rest] if len(rest) <= 3:
             return not _evaluate_test(context, rest)
         case ["-e" | "-f" | "-x", path] if _is_installed_program(context, path):
+            return True
+        case ["-e" | "-f" | "-x", path] if _is_stubbed_program(context, path):
             return True
         case [flag, path] if flag in _KIND_TESTS:
             _require_simulated_paths(context, [path])
