@@ -137,6 +137,12 @@ def test_a_program_that_has_a_stub_is_installed_under_its_full_path():
     assert host.run("test -e /tmp/curl.log || test -x /usr/bin/wget").status == 1
 
 
+@pytest.mark.parametrize(("match", "findings"), [("^curl", 1), ("^curl.*jq", 0)])
+def test_without_a_jail_a_stub_for_one_command_does_not_replace_the_line_silently(match, findings):
+    host = HostHarness(NO_JAIL + f"stubs: {{commands: [{{match: '{match}', stdout: ok}}]}}")
+    assert (host.output_of("curl -s URL | jq .hours"), len(host.problems)) == ("ok", findings)
+
+
 def test_sudo_keeps_the_environment_only_on_request():
     line = "export X=1; sudo -E -u bob printenv X USER; sudo printenv X || echo unset"
     assert HostHarness(NO_JAIL).output_of(line) == "1\nbob\nunset\n"

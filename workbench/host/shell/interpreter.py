@@ -35,6 +35,11 @@ NOT_EXECUTABLE, NOT_FOUND = 126, 127
 _SPECIAL_BUILT_INS = (":", "exec", "exit", "export")  # A failed redirection of these ends `sh`.
 _NO_REAL_SHELL = "It needs a real shell, which is not available. "
 
+_STUB_FOR_WHOLE_LINE = (
+    "The stub for one command replaced this whole line, so its other commands did not run. "
+    "The line needs a real shell, which is not available. "
+)
+_STUB_FOR_WHOLE_LINE_FIX = "Add a stub for each other program, or one that matches only the whole line."
 _ENDED_BACKGROUND_FIX = "If the command is meant to run for ever, add a stub that matches the whole line."
 
 
@@ -66,6 +71,9 @@ class ShellInterpreter:
         if isinstance(status, int):
             return status
         if line_stubs:
+            pipelines = [pipeline for chain in script.chains for pipeline in chain.pipelines]
+            if sum(len(pipeline.commands) for pipeline in pipelines) > 1:
+                context.report(_STUB_FOR_WHOLE_LINE + status, _STUB_FOR_WHOLE_LINE_FIX)
             return _run_stub(context, line_stubs[0], line, line.split())
         return _report_not_found(context, _program_to_stub(context, line), _NO_REAL_SHELL + status)
 
