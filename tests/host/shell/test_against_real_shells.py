@@ -143,6 +143,12 @@ def test_without_a_jail_a_stub_for_one_command_does_not_replace_the_line_silentl
     assert (host.output_of("curl -s URL | jq .hours"), len(host.problems)) == ("ok", findings)
 
 
+@needs_jail
+def test_a_real_setsid_finds_a_stub():
+    host = HostHarness("stubs: {commands: [{match: ^notify, stdout: sent}]}")
+    assert (host.output_of("(setsid -w notify)"), host.problems) == ("sent", [])
+
+
 def test_sudo_keeps_the_environment_only_on_request():
     line = "export X=1; sudo -E -u bob printenv X USER; sudo printenv X || echo unset"
     assert HostHarness(NO_JAIL).output_of(line) == "1\nbob\nunset\n"
