@@ -23,6 +23,7 @@ from tests.host.harness import HostHarness
 from tests.host.shell.generated_lines import CREATE_FILES, generate
 from tests.host.shell.test_job_shell import FakeTask
 from workbench.host.jail.bubblewrap import NOBODY, as_jail_owner
+from workbench.host.jail.status import jail_status
 from workbench.host.limits import HostLimitExceeded
 from workbench.host.shell.job_shell import JobShell
 from workbench.host.shell.tools.options import parse_duration_us
@@ -198,6 +199,8 @@ def generate_cases(kind, seed, count):
 
 
 def main(kind, seed, count):
+    if not (jail := jail_status()).works:
+        return f"The comparison needs bubblewrap. {jail.detail}"
     verdicts = Counter()
     for case in generate_cases(kind, int(seed), int(count)):
         verdict, differences = compare(kind, case)

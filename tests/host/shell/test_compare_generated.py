@@ -1,11 +1,13 @@
 """A command gives the status, outputs and files of the real shell, or else it gives a finding."""
 
+import os
 import shutil
+import tempfile
 
 import pytest
 
 from tests.host.harness import needs_jail
-from tests.host.shell.compare_generated import Case, compare, generate_cases
+from tests.host.shell.compare_generated import Case, compare, generate_cases, real_line
 
 pytestmark = [
     needs_jail,
@@ -45,6 +47,14 @@ pytestmark = [
 )
 def test_a_line_gives_exactly_the_real_result(line, sh):
     assert compare("line", Case(line, sh)) == ("same", {})
+
+
+def test_a_real_line_cannot_change_the_files_or_devices_of_this_computer():
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:  # The sandbox has its own /tmp.
+        os.chmod(folder, 0o777)
+        result = real_line(Case(f"touch {folder}/new; test -O /dev/null || echo not the owner"))
+        assert (result["stdout"], os.listdir(folder)) == (b"not the owner\n", [])
+        assert b"Read-only file system" in result["stderr"]
 
 
 def test_only_the_first_command_that_reads_gets_the_input():
