@@ -28,6 +28,7 @@ class Machines:
         self.users = UserDatabase(scenario.users)
         self.has_generated_conf = "slurm.conf" in setup.generated_files
         self.last_missing_file = ""  # The latest file that a script opened for reading and did not find.
+        self.ended_task_pids: set[int] = set()  # A real host has no folder in /proc for these either.
         self.file_observer: FileObserver | None = None
         self._project_files = dict(setup.files)
         self._project_times: dict[str, int] = {}

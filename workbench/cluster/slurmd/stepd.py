@@ -224,6 +224,7 @@ class Stepd:
     def _reap(self, task: Task) -> None:
         env = self.environment | task_variables(task) | {"SLURM_SCRIPT_CONTEXT": "epilog_task"}
         self._record_task(task, task.status)
+        self.controller.shell.machines.ended_task_pids.add(task.pid)
         task.thread = None  # The job's record would otherwise keep this slurmstepd in memory.
         for job_plugin in reversed(self.controller.plugins):
             job_plugin.task_epilog(task, replace(self.process, env=env))

@@ -24,7 +24,7 @@ _TYPE_NAMES = {
 }
 _KIND_TESTS = {"-f": "file", "-d": "folder", "-L": "link", "-h": "link", "-c": "device"}
 _ACCESS_TESTS = {"-e": 0, "-s": 0, "-r": READ, "-w": WRITE, "-x": EXECUTE}
-_PROCESS_PATH = re.compile(r"/proc/[0-9]+(?:/|$)")
+_PROCESS_PATH = re.compile(r"/proc/([0-9]{1,10})(?:/|$)")
 _SYSTEM_PATH = re.compile(r"/proc(?:/|$)|/dev/(?:stdin|stdout|stderr|fd)\b|(?:/usr)?/bin/*$")
 _HALF_YEAR_S = 31556952 // 2  # `ls -l` shows the year of an older file instead of its time.
 _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
@@ -47,8 +47,9 @@ def _is_stubbed_program(context: ShellContext, path: str) -> bool:
 def _require_simulated_paths(context: ShellContext, paths: list[str]) -> None:
     """Leave a path to the real tool if it exists on a real host, but not among the simulated files."""
     for path in paths:
-        if _PROCESS_PATH.match(path):  # The jail cannot help, because it has other processes.
-            if not context.files.unrestricted().find(path):
+        if process := _PROCESS_PATH.match(path):  # The jail cannot help, because it has other processes.
+            has_ended = int(process[1]) in context.machines.ended_task_pids
+            if not has_ended and not context.files.unrestricted().find(path):
                 context.report(
                     "A simulated process has no folder in /proc, so this command found nothing there. "
                     "On a real host, the folder exists while the process runs.",
