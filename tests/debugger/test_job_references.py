@@ -22,6 +22,8 @@ from workbench.debugger.job_references import SubmittedJobs, with_job_ids
         'sbatch --wrap "make -j 9"',
         'sbatch --wrap="make -d 9"',
         "sbatch -J 'my job' --wrap \"sleep 9\" -d @",
+        r"sbatch -J it\'s -d @ job.sh",
+        r'sbatch --wrap "echo \"a -d 9 b\""',
         "sbatch --dependency @ job.sh",
         "srun make -j9 -d 9",
         "srun --jobid @ -n 9 sleep 9",

@@ -89,7 +89,14 @@ def test_job_submit(code, lua):
 
 @pytest.mark.parametrize(
     "later",
-    ["job.time_limit = job.time_limit + 1", "if job.qos then job.time_limit = 60 end", 'job.qos = "long"'],
+    [
+        f"if job.time_limit > 1440 then {REJECT} end job.time_limit = 1440",
+        "local t = job.time_limit job.time_limit = t * 2",
+        "local padded = job.time_limit + 10 job.time_limit = padded",
+        "job.time_limit = job.time_limit + 1",
+        "if job.qos then job.time_limit = 60 end",
+        'job.qos = "long"',
+    ],
 )
 def test_an_early_return_does_not_excuse_a_value_that_stays_unset(later):
     assert findings(job_submit(f"if job.time_limit <= 60 then {ACCEPT} end {later}"), "unset-marker")

@@ -392,7 +392,14 @@ def test_a_nil_is_expected_only_in_a_statement_with_its_own_pcall(code, expected
     assert_reported(findings(job_submit(code), "lua-error"), expected, "can be nil")
 
 
-@pytest.mark.parametrize(("jump", "expected"), [("", True), ("if not job.qos then goto done end", False)])
+@pytest.mark.parametrize(
+    ("jump", "expected"),
+    [
+        ("", True),
+        ("for _ in pairs(parts) do goto continue ::continue:: end", True),
+        ("if not job.qos then goto done end", False),
+    ],
+)
 def test_a_goto_can_skip_the_rejection_of_an_update(jump, expected):
     check = f"if not job.account then {REJECT} end"
     script = job_submit(check, f"do {jump} {check} ::done:: end")

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from workbench.engine.scenario.history import RunHistory
 from workbench.worker.kept_action_types import JobReference
 
-_WORD = r"""(?:[^\s"']|"[^"]*"|'[^']*')+"""  # A shell word, which can have spaces in quotes.
+# A shell word, which can have spaces in quotes or after a backslash.
+_WORD = r"""(?:\\.|[^\s"'\\]|"(?:\\.|[^"\\])*"|'[^']*')+"""
 # Each pattern matches a part of a command line in which a number at the start of an item is a job id.
 _IDS = r"(?P<ids>\d[\d,:_.+\[\]-]*)"
 _ID_PATTERNS = (

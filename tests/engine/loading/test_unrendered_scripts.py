@@ -61,9 +61,11 @@ def test_real_lua_is_not_a_template(tmp_path, code):
 
 
 @pytest.mark.parametrize("load", ['dofile("/etc/slurm/site.cfg")', 'require("rows")', 'load("ROW = 1")()'])
-def test_a_global_from_code_outside_the_lua_files_is_not_a_tag(tmp_path, load):
+def test_a_global_from_code_outside_the_lua_files_gives_only_a_warning(tmp_path, load):
     write(site(tmp_path, f"{load}\nROWS = {{{{ ROW }}}}"), {"site.cfg": "ROW = 1"})
     assert open_path(tmp_path).files["site.cfg"]
+    (warning,) = (problem for problem in lint_path(tmp_path)["job_submit.lua"] if "Jinja" in problem.message)
+    assert (warning.rule, warning.severity, warning.line) == ("not-modelled", "warning", 3)
 
 
 def test_the_editor_shows_a_scripts_own_tag_although_its_module_has_one():

@@ -123,8 +123,9 @@ def test_each_script_of_a_kind_is_judged_by_its_own_calls(tmp_path):
     assert [problem.file for problem in untested(trace) if "prerun" in problem.message] == ["fpga.lua"]
 
 
-def test_a_rule_about_jobs_gets_a_single_job_as_in_the_first_release(tmp_path):
-    rule = """always: [end_state: '#jobs == 1 and jobs[1].state == "COMPLETED"']"""
+@pytest.mark.parametrize("condition", ['#jobs == 1 and jobs[1].state == "COMPLETED"', "#calls == 1"])
+def test_a_rule_about_jobs_or_calls_gets_a_single_job_as_in_the_first_release(tmp_path, condition):
+    rule = f"always: [end_state: '{condition}']"
     files = {"slurm.conf": f"{MAIN}\nJobSubmitPlugins=lua", "job_submit.lua": job_submit()[1]}
     (note,) = run(tmp_path, files | {"a.scenario.yaml": rule}).findings
     assert note.message == "The generated steps did not reach slurm_job_modify."

@@ -15,7 +15,7 @@ from workbench.engine.loading.default_project import (
 )
 from workbench.engine.loading.plan import RunPlan, configured_scripts, is_project_path
 from workbench.engine.loading.unread_links import unread_link_problem, unread_links
-from workbench.engine.loading.unrendered_scripts import check_is_rendered
+from workbench.engine.loading.unrendered_scripts import check_is_rendered, template_warnings
 from workbench.findings import lint
 from workbench.plugins import KINDS
 from workbench.plugins.kind import DEFAULT_SCENARIO, PluginKind
@@ -30,7 +30,7 @@ from workbench.project.script_paths import (
     project_file_at,
 )
 from workbench.project.settings import CONFIG_FILES
-from workbench.project.templates import TEMPLATE_SUFFIXES, installed_name, unrendered_tags
+from workbench.project.templates import TEMPLATE_SUFFIXES, installed_name
 from workbench.slurm.releases import DEFAULT_RELEASE, parse_release
 from workbench.trace.file import is_trace
 from workbench.trace.model import LuaVersion, Setup
@@ -150,7 +150,7 @@ def lint_path(
         release = parse_release(slurm or project.slurm or DEFAULT_RELEASE.name)
         check_is_rendered(name, files)
         scripts = [(detect_kind(name, files, links, version), name)]
-        project_problems = unrendered_tags(name, files[name])
+        project_problems = template_warnings(name, files)
     else:
         setup = open_path(path, lua=lua, slurm=slurm)
         files, links, version, release = setup.files, setup.links, setup.lua, setup.release

@@ -12,6 +12,7 @@ from msgspec import structs
 from workbench import __version__
 from workbench.engine.loading.accounting import InitialAccounting
 from workbench.engine.loading.unread_links import unread_link_problems
+from workbench.engine.loading.unrendered_scripts import template_warnings
 from workbench.engine.loading.unused_scripts import unused_script_problems
 from workbench.findings import Analyser
 from workbench.host.users import UserDatabase
@@ -24,7 +25,6 @@ from workbench.project.conf.slurm_conf import read_slurm_conf
 from workbench.project.scenario import scenario as steps
 from workbench.project.script_paths import project_file_at
 from workbench.project.settings import PROJECT_ROOT, ConfigRejected, SlurmConf
-from workbench.project.templates import unrendered_tags
 from workbench.slurm.releases import UnknownRelease, parse_release
 from workbench.trace.model import Setup, Trace, TraceHeader
 from workbench.util.input_limits import MAX_DAYS
@@ -79,7 +79,7 @@ class RunPlan:
     def script_problems(self) -> list[Problem]:
         """The findings about scripts that are not enabled or not rendered, and about unread links."""
         files = self.setup.files
-        problems = [problem for file in self.script_files for problem in unrendered_tags(file, files[file])]
+        problems = [problem for file in self.script_files for problem in template_warnings(file, files)]
         if read_conf(files):
             problems += unused_script_problems(self.setup, self.kinds, self.script_files)
         return problems + unread_link_problems(self.setup, self.scenario.machine.mounts)
@@ -92,12 +92,12 @@ class RunPlan:
 
     def _with_default_steps(self) -> steps.Scenario:
         """Add default steps. Without any steps, every `always` rule would pass trivially."""
-        # The steps for all hooks hold some jobs and make others fail, which would break a rule about `jobs`.
-        reads_jobs = any(
-            isinstance(rule, steps.EndState) and re.search(r"\bjobs\b", rule.end_state)
+        # The steps for all hooks hold some jobs and make others fail, which would break a rule about them.
+        reads_outcomes = any(
+            isinstance(rule, steps.EndState) and re.search(r"\b(jobs|calls)\b", rule.end_state)
             for rule in self.scenario.always
         )
-        files, for_all_hooks = self.setup.files, self.setup.steps_for_all_hooks and not reads_jobs
+        files, for_all_hooks = self.setup.files, self.setup.steps_for_all_hooks and not reads_outcomes
         extra_files = files_for_default_steps(files) if for_all_hooks else {}
         text = default_scenario(files | extra_files) if for_all_hooks else _simple_jobs_scenario(files)
         generated = _read_scenario(self.setup.scenario, text.encode())

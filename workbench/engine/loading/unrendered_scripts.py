@@ -1,33 +1,70 @@
-"""Rejects a script that needs to be rendered, whether or not its file name says that it is a template."""
+"""Recognises a script that needs to be rendered, whether or not its file name says that it is a template."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
+from typing import NamedTuple
 
 from workbench.engine.loading.unused_scripts import loads_file
 from workbench.findings.lua_versions import LUA_VERSIONS, library_names
 from workbench.findings.source.reader import KNOWN_MODULES
 from workbench.findings.source.scopes import read_names
 from workbench.findings.source.symbols import ProjectSymbols
-from workbench.project.templates import check_has_no_tags_in_code
+from workbench.project.templates import check_has_no_tags_in_code, unrendered_tags
 from workbench.util.lua_text import STRING_OR_COMMENT
-from workbench.util.problems import BadInput
+from workbench.util.problems import BadInput, Problem, RuleId
 from workbench.util.text import decode_text_file
 
 # One expression in double braces. A table with named fields or with several items does not match.
 _JINJA_EXPRESSION = re.compile(r"\{\{\s*([A-Za-z_]\w*)(?:\([^{}\n]*\)|[^{}\n,;=()])*\}\}")
+_FIX = "Render it, for example with Ansible's `template` module, and open the result."
+
+
+class _PossibleTag(NamedTuple):
+    """A `{{ x }}` whose `x` no Lua file of the project defines. Lua reads it as a nested table."""
+
+    file: str
+    line: int
+    text: str
+    name: str
 
 
 def check_is_rendered(script: str, files: Mapping[str, bytes]) -> None:
     """Raise BadInput if a script, or a module that it loads, has a template tag in its code."""
     check_has_no_tags_in_code(script, files[script])
-    for file in dict.fromkeys((script, *files)):  # The editor shows only an error in the script itself.
+    for tag in _possible_tags(script, files):
+        if not _loads_unknown_code({script, tag.file}, files):
+            message = (
+                f"`{tag.text}` looks like a Jinja tag, because nothing defines `{tag.name}`. If this script "
+                "is a template, it needs to be rendered first."
+            )
+            raise BadInput(
+                message, tag.file, tag.line, f"{_FIX} If you mean a nested table, define `{tag.name}`."
+            )
+
+
+def template_warnings(script: str, files: Mapping[str, bytes]) -> list[Problem]:
+    """Return a warning for a script that `check_is_rendered` accepts, but that may be a template."""
+    if problems := unrendered_tags(script, files[script]):
+        return problems
+    if (tag := next(_possible_tags(script, files), None)) is None:
+        return []
+    message = (
+        f"`{tag.text}` looks like a Jinja tag. Unless code that the script loads defines `{tag.name}`, the "
+        "script needs to be rendered first, and results that depend on this line are wrong."
+    )
+    return [Problem(RuleId.NOT_MODELLED, message, tag.file, tag.line, _FIX, "warning")]
+
+
+def _possible_tags(script: str, files: Mapping[str, bytes]) -> Iterator[_PossibleTag]:
+    """Yield the first one in the script, and then the first one in each module that it loads."""
+    for file in dict.fromkeys((script, *files)):
         is_candidate = file.endswith(".lua") and b"{{" in files[file]
         if is_candidate and (file == script or loads_file(files[script], file)):
-            _check_double_braces(file, script, files)
+            yield from islice(_possible_tags_in(file, files), 1)
 
 
-def _check_double_braces(file: str, script: str, files: Mapping[str, bytes]) -> None:
-    """Lua reads `{{ x }}` as a nested table. It is taken for a tag only if nothing defines `x`."""
+def _possible_tags_in(file: str, files: Mapping[str, bytes]) -> Iterator[_PossibleTag]:
     text = decode_text_file(files[file])
     code = STRING_OR_COMMENT.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
     for found in _JINJA_EXPRESSION.finditer(code):
@@ -36,18 +73,7 @@ def _check_double_braces(file: str, script: str, files: Mapping[str, bytes]) -> 
         uses = read_names(file, text).uses
         is_global = any((use.line, use.column, use.kind) == (line, column, "global") for use in uses)
         if is_global and not _may_be_defined(name, files, (file, line)):
-            if _loads_unknown_code({script, file}, files):
-                return
-            tag = " ".join(text[found.start() : found.end()].split())
-            message = (
-                f"`{tag}` looks like a Jinja tag, because nothing defines `{name}`. If this script is a "
-                "template, it needs to be rendered first."
-            )
-            fix = (
-                "Render it, for example with Ansible's `template` module, and open the result. If you mean a "
-                f"nested table, define `{name}`."
-            )
-            raise BadInput(message, file, line, fix)
+            yield _PossibleTag(file, line, " ".join(text[found.start() : found.end()].split()), name)
 
 
 def _may_be_defined(name: str, files: Mapping[str, bytes], tag_place: tuple[str, int]) -> bool:

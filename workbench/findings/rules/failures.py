@@ -93,8 +93,8 @@ class LuaErrorRule(EventRule):
             )
             if gap := self.context.gaps.earlier_gap(failure, hook):
                 fix += (
-                    f" The script used `{gap.subject}` earlier, which is not simulated. If this line depends "
-                    "on that result, add a stub instead."
+                    f" Earlier, {gap.file or 'a script'} used `{gap.subject}`, which is not simulated. "
+                    "If this line depends on that result, add a stub instead."
                 )
             consequence = hook.on_error or hook.on_failure
             self.context.report_at(

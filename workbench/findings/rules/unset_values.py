@@ -62,18 +62,21 @@ def assigned_paths(script: ScriptFacts, file: str, branch: Node | None) -> set[s
     }
 
 
-def _is_replaced_after_return(script: ScriptFacts, use: Operation, small: Node | None, variable: str) -> bool:
+def _is_replaced_after_return(script: ScriptFacts, use: Operation, small: Node | None) -> bool:
     """Return whether small values lead to a `return`, and a later statement replaces all the others."""
     if not any(node.type == "return_statement" for node in syntax.named_children(small)):
         return False
-    statement = syntax.enclosing_statement(use.site.node)
-    return any(
-        later.type == "assignment_statement"
-        and later.start_byte >= statement.end_byte
-        and canonical_path(use.operand.path) in assigned_paths(script, use.site.file, later)
-        and not re.search(rf"(?<![\w.]){variable}", syntax.code(syntax.named_children(later)[-1]))
-        for later in syntax.named_children(statement.parent)
-    )
+    statement, path = syntax.enclosing_statement(use.site.node), canonical_path(use.operand.path)
+    uses = [other.site for other in script.operations if canonical_path(other.operand.path) == path]
+    for later in syntax.named_children(statement.parent):
+        if later.start_byte < statement.end_byte:
+            continue
+        may_return = any(node.type == "return_statement" for node in syntax.descendants(later))
+        if may_return or any(site.is_inside(use.site.file, later) for site in uses):
+            break
+        if later.type == "assignment_statement" and path in assigned_paths(script, use.site.file, later):
+            return True
+    return False
 
 
 def _replaces_large_values(script: ScriptFacts, use: Operation) -> bool:
@@ -97,7 +100,7 @@ def _replaces_large_values(script: ScriptFacts, use: Operation) -> bool:
         return True
     if re.search(rf"(?<![\w.])(?<!\. ){variable} = ", syntax.code(large)):
         return True
-    if large is None and _is_replaced_after_return(script, use, small, variable):
+    if large is None and _is_replaced_after_return(script, use, small):
         return True
     if any(fact.site.is_inside(use.site.file, large) for fact in script.returns):
         return False

@@ -184,8 +184,13 @@ def _may_supply(script: ScriptFacts, rejection: HookReturn, paths: list[str]) ->
 
 def _may_jump_over(rejection: HookReturn) -> bool:
     site = rejection.site.node
-    earlier = syntax.descendants(syntax.enclosing_function(site))
-    return any(node.type == "goto_statement" and node.start_byte < site.start_byte for node in earlier)
+    jumps, labels = set(), set()
+    for node in syntax.descendants(syntax.enclosing_function(site)):
+        if node.type == "goto_statement" and node.start_byte < site.start_byte:
+            jumps.add(syntax.text(syntax.named_children(node)[0]))
+        elif node.type == "label_statement" and node.start_byte > site.start_byte:
+            labels.add(syntax.text(syntax.named_children(node)[0]))
+    return not jumps.isdisjoint(labels)
 
 
 def updates_rejected_without_field(script: ScriptFacts) -> Iterator[Problem]:
