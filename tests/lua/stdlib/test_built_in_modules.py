@@ -171,6 +171,11 @@ def test_a_call_that_no_version_of_luaposix_accepts_is_only_an_error(call, versi
     assert ("bad argument #1" in run.failure, run.host.problems) == (True, [])
 
 
+def test_only_the_submodule_in_the_global_variable_can_be_called():
+    run = run_script('local time = require("posix.time")\nprint(posix.time.time == time.time)\ntime()', "5.1")
+    assert (run.output.split()[0], "attempt to call" in run.failure, run.host.problems) == ("true", True, [])
+
+
 def test_a_child_has_its_own_environment_and_umask():
     source = """
         local posix = require("posix")

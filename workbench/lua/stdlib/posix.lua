@@ -292,13 +292,22 @@ end
 
 if core.version == 51 and not core.globals.posix then
   -- In luaposix 33, the global variable has only the submodules. In luaposix 32, it has the functions.
+  -- A name that is both gets a callable copy of the submodule, because the result of `require` is not callable.
+  local callable = {}
   for name, module in next, namespace do
     local same_name = rawget(top_level, name)
     if same_name then
-      getmetatable(module).__call = function(_, ...)
-        common.report_luaposix_version(GLOBAL_HAS_FUNCTIONS)
-        return same_name(...)
+      local copy = {}
+      for key, value in next, module do
+        copy[key] = value
       end
+      callable[name] = setmetatable(copy, {
+        __index = module,
+        __call = function(_, ...)
+          common.report_luaposix_version(GLOBAL_HAS_FUNCTIONS)
+          return same_name(...)
+        end,
+      })
     end
   end
   core.globals.posix = setmetatable({}, {
@@ -306,7 +315,7 @@ if core.version == 51 and not core.globals.posix then
       if not namespace[key] then
         common.report_luaposix_version(GLOBAL_HAS_FUNCTIONS)
       end
-      return namespace[key] or top_level[key]
+      return callable[key] or namespace[key] or top_level[key]
     end,
   })
 end
