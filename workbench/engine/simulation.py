@@ -242,6 +242,7 @@ class Simulation:
             sim.record(
                 ProblemFound(Problem(RuleId.LIMIT, message, self.plan.setup.scenario, runner.line, fix))
             )
+            self.shell.real_shells.report_unfinished()
             sim.record(RunEnded("limit", limit))
             self.state = RunState.STOPPED
 
@@ -268,6 +269,7 @@ class Simulation:
 
     def _finish(self, reason: Literal["idle", "finished"], detail: str = "") -> None:
         self._invariants.check(idle=reason == "idle")
+        self.shell.real_shells.report_unfinished()
         self.sim.record(RunEnded(reason, detail))
         self.state = RunState.FINISHED
 

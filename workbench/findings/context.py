@@ -10,7 +10,6 @@ from workbench.findings.call_index import CallIndex, CallSummary
 from workbench.findings.gaps import Gaps
 from workbench.findings.source.facts import ScriptFacts
 from workbench.findings.source.reader import analyse_script
-from workbench.host.stub_suggestions import BACKGROUND_IN_REAL_SHELL
 from workbench.slurm.declarations import PluginDeclaration
 from workbench.trace import events as ev
 from workbench.trace.model import LuaVersion, TraceHeader
@@ -89,7 +88,7 @@ class AnalysisContext:
     def _problem_found(self, event: ev.ProblemFound) -> None:
         problem = event.problem
         self.gaps.add(problem, self.calls.get(problem.call or 0))
-        if problem.message == BACKGROUND_IN_REAL_SHELL:
+        if event.may_delay_line:
             self._background.add((problem.call, problem.file, problem.line))
         # The refusals at one line are one mistake, although each names its own user, host and path.
         is_one_per_line = problem.rule == RuleId.PERMISSION_DENIED and problem.line

@@ -14,10 +14,6 @@ REDIRECTION_IN_DASH = (
     "The result of `&>` depends on the site's /bin/sh. The simulation used dash, which starts the command in "
     "the background, does not redirect it, and ignores its exit status."
 )
-BACKGROUND_IN_REAL_SHELL = (
-    "Background commands are not fully simulated in a line that needs a real shell. "
-    "Their waits happen one after another and may delay the line, and they are killed when the shell exits."
-)
 HTTP_COMMAND = "socket.http"  # Stubs receive an HTTP request as this command, with its method and URL.
 
 
@@ -31,7 +27,9 @@ def module_stub_path(name: str) -> str:
     return "stubs/" + re.sub(r"[^\w.-]", "_", name, flags=re.ASCII) + ".lua"
 
 
-def report_not_modelled(sim: Sim, message: str, fix: str, place: Place | None, subject: str = "") -> None:
+def report_not_modelled(
+    sim: Sim, message: str, fix: str, place: Place | None, subject: str = "", may_delay_line: bool = False
+) -> None:
     file, line = (place.file, place.line) if place else (None, None)
     problem = Problem(
         RuleId.NOT_MODELLED,
@@ -43,7 +41,7 @@ def report_not_modelled(sim: Sim, message: str, fix: str, place: Place | None, s
         call=sim.current.call,
         subject=subject,
     )
-    sim.record(ProblemFound(problem))
+    sim.record(ProblemFound(problem, may_delay_line))
 
 
 def suggest_command_stub(sim: Sim, name: str, place: Place | None, reason: str = "") -> None:

@@ -42,6 +42,11 @@ class StubTable:
         """Return whether a stub matches this name, in which case the program counts as installed."""
         return bool(self.matching([name, f"{name} "]))
 
+    def names_program(self, name: str) -> bool:
+        """Return whether a stub matches all of a program's name or path, and not only a part of it."""
+        matches = (pattern.match(text) for pattern in self._patterns for text in (name, f"{name} "))
+        return any(found and found.end() >= len(name) for found in matches)
+
     def inject_fault(self, action: InjectCommandFault) -> None:
         self._pending_faults.append(action)
 

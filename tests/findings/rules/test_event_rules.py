@@ -115,11 +115,22 @@ def test_a_late_result_is_reported_only_if_it_had_a_payload(result):
         'os.execute("(sleep 5; true) &")',
         'os.execute("(sleep 0.6 & sleep 0.6 & wait)") --! not-modelled',
         'os.execute("sleep 2; (sleep 5; true) &") --! controller-stall',
+        """os.execute("sleep 2 | sed 's/ok/(&)/'") --! controller-stall""",
+        """os.execute("(sh -c 'sleep 0.6 & sleep 0.6 & wait')") --! not-modelled""",
     ],
 )
 def test_waiting_for_a_background_command_is_not_blamed_on_the_script(code):
     source = hres(prerun=f"{code}\nreturn 0")
     assert set(places(run_script(source).findings)) == set(marked(source))
+
+
+@needs_jail
+def test_a_shell_that_never_ends_reports_its_differences_and_that_it_cannot_be_replayed():
+    line = "(while true; do grep -c MemFree /proc/meminfo >/tmp/count; sleep 60; done) >/dev/null &"
+    trace = run_script(hres(prerun=f'os.execute("{line}")\nreturn 0'))
+    messages = " ".join(problem.message for problem in trace.findings)
+    assert "your own computer" in messages
+    assert "cannot be replayed exactly" in messages
 
 
 def test_a_broken_edit_leaves_the_old_script():

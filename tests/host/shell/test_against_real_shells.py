@@ -143,6 +143,47 @@ def test_without_a_jail_a_stub_for_one_command_does_not_replace_the_line_silentl
     assert (host.output_of("curl -s URL | jq .hours"), len(host.problems)) == ("ok", findings)
 
 
+@pytest.mark.parametrize(
+    ("match", "line", "findings"),
+    [
+        ("curl", "echo $(curl URL | jq .hours)", 1),
+        ("curl", "if false; then curl URL; fi", 1),
+        ("curl", "for i in 1 2; do curl URL; done", 1),
+        ("curl", "curl ~/URL", 0),
+        ("^echo .*curl.*jq", "echo $(curl URL | jq .hours)", 0),
+        ("^if .*curl", "if false; then curl URL; fi", 0),
+    ],
+)
+def test_without_a_jail_a_stub_for_a_nested_command_does_not_replace_the_line_silently(match, line, findings):
+    host = HostHarness(NO_JAIL + f"stubs: {{commands: [{{match: '{match}', stdout: ok}}]}}")
+    assert (host.output_of(line), len(host.problems)) == ("ok", findings)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "[ {} ]",
+        pytest.param("(test {})", marks=needs_jail),
+        pytest.param("if [ {} ]; then true; else false; fi", marks=needs_jail),
+    ],
+)
+@pytest.mark.parametrize(
+    ("condition", "status", "findings"),
+    [
+        ("-x /usr/bin/curl", 0, 0),
+        ("-f /opt/vendor/tool", 0, 0),
+        ("-x /opt/site/bin/curl", 0, 1),
+        ("-x /home/alice/bin/curl", 0, 1),
+        ("-f /opt/site/bin/curl.disabled", 1, 0),
+        ("-e /opt/vendor/tool.conf", 1, 0),
+        ("-e /tmp/curl", 1, 0),
+    ],
+)
+def test_both_shells_find_a_stubbed_program_at_the_same_paths(form, condition, status, findings):
+    host = HostHarness("stubs: {commands: [{match: ^curl}, {match: ^/opt/vendor/tool}]}")
+    assert (host.run(form.format(condition)).status, len(host.problems)) == (status, findings)
+
+
 @needs_jail
 def test_a_real_setsid_finds_a_stub():
     host = HostHarness("stubs: {commands: [{match: ^notify, stdout: sent}]}")

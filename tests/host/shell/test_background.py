@@ -52,3 +52,20 @@ def test_a_limit_that_ends_a_background_command_is_reported():
     host = HostHarness("machine: {limits: {output_mb: 1}}")
     host.run("(yes) &")
     assert ["more than 1 MB of output" in problem.message for problem in host.problems] == [True]
+
+
+@needs_jail
+@pytest.mark.parametrize(
+    ("line", "findings"),
+    [
+        ("(echo a; sleep 2) & sleep 1; echo b; wait", 1),
+        ("(echo a >&2; sleep 2) & (sleep 1; echo b >&2) & wait", 1),
+        ("sh -c '(echo a; sleep 2) & sleep 1; echo b; wait' >f", 1),
+        ("(echo a; sleep 2) >f & sleep 1; echo b; wait", 0),
+        ("(echo a; sleep 2) & wait; echo b", 0),
+    ],
+)
+def test_output_that_may_be_in_the_wrong_order_is_reported(line, findings):
+    host = HostHarness()
+    host.run(line)
+    assert ["wrong order" in problem.message for problem in host.problems] == [True] * findings

@@ -2,7 +2,7 @@
 
 import pytest
 
-from workbench.host.shell.command_search import commands_in
+from workbench.host.shell.command_search import commands_in, starts_background_command
 
 
 @pytest.mark.parametrize(
@@ -28,3 +28,19 @@ def test_commands_are_found_at_any_depth(text, names):
 
 def test_the_text_of_a_command_ends_before_its_first_substitution():
     assert next(commands_in("sudo tool --at $(date) now")).text == "tool --at $"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["(a &)", "echo `a &`", "sudo sh -ec 'a &'", "eval 'a &'", "sh <<END\na &\nEND", "(setsid -f a)"],
+)
+def test_a_background_command_is_found_in_nested_shell_code(text):
+    assert starts_background_command(text, is_bash=False)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["sed 's/ok/(&)/'", "grep -c 'a & b'", "cat <<END\na &\nEND", "bash -c 'a &>f'", "echo 'setsid -f a'"],
+)
+def test_quoted_text_is_not_taken_for_a_background_command(text):
+    assert not starts_background_command(text, is_bash=False)

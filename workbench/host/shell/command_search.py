@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
+from posixpath import basename
 from typing import NamedTuple
 
 from workbench.host.shell.parser import parse
@@ -17,6 +19,8 @@ _BEFORE_SHELL_TEXT = ("-c", "eval", "trap")
 _SHELL_SYNTAX = re.compile(r"[|&;\n`(]")
 # In a here-document, `#` starts no comment, so the substitutions that follow it are run.
 _HASH_BEFORE_SUBSTITUTION = re.compile(r"^[ \t]*#(?=.*(?:\$\(|`))", re.MULTILINE)
+_SHELLS = ("sh", "dash", "bash")
+_COMMAND_OPTION = re.compile(r"-[a-z]*c")
 _MAX_NESTING = 4
 
 
@@ -39,6 +43,27 @@ def commands_in(text: str, depth: int = 0) -> Iterator[FoundCommand]:
                 yield from commands_in(word, depth + 1)
     for document in script.here_documents if depth < _MAX_NESTING else ():
         yield from commands_in(_HASH_BEFORE_SUBSTITUTION.sub(": ", document), depth + 1)
+
+
+def starts_background_command(text: str, is_bash: bool, depth: int = 0) -> bool:
+    """Return whether a shell text, or code that it passes to a shell, starts a command in the background."""
+    script = parse(text, is_bash)
+    if script.has_background:
+        return True
+    for command in script.commands if depth < _MAX_NESTING else ():
+        words = [_literal_text(word) for word in command.words]
+        names = {basename(word) for word in words}
+        code = words[1:] if command.name in ("eval", "trap") else []
+        for previous, word in pairwise(words):
+            if basename(previous) == "setsid" and word in ("-f", "--fork"):
+                return True
+            if _COMMAND_OPTION.fullmatch(previous) and names & {*_SHELLS, "flock"}:
+                code.append(word)
+        if names & {*_SHELLS} and any(each.operator in ("<<", "<<-") for each in command.redirections):
+            code += script.here_documents
+        if any(starts_background_command(each, is_bash or "bash" in names, depth + 1) for each in code):
+            return True
+    return False
 
 
 def _literal_text(word: Word) -> str:

@@ -18,7 +18,7 @@ from workbench.host.shell.parser import depends_on_bash_redirection, parse
 from workbench.host.shell.real.real_shells import RealShells
 from workbench.host.shell.redirections import redirect, report_output_used_as_input
 from workbench.host.shell.support import can_separate_background, is_supported
-from workbench.host.shell.syntax import AndOrList, NeedsRealShell, Pipeline, SimpleCommand
+from workbench.host.shell.syntax import AndOrList, NeedsRealShell, Pipeline, ShellScript, SimpleCommand
 from workbench.host.shell.tools import SHELL_BUILT_INS, SHELL_TOOLS, TOOLS
 from workbench.host.shell.tools.basics import dash_echo
 from workbench.host.shell.wrappers import WRAPPERS, is_outside_path, is_replaced_in_path, print_start_error
@@ -36,7 +36,7 @@ _SPECIAL_BUILT_INS = (":", "exec", "exit", "export")  # A failed redirection of 
 _NO_REAL_SHELL = "It needs a real shell, which is not available. "
 
 _STUB_FOR_WHOLE_LINE = (
-    "The stub for one command replaced this whole line, so its other commands did not run. "
+    "The stub for one command replaced this whole line, so the rest of the line did not run. "
     "The line needs a real shell, which is not available. "
 )
 _STUB_FOR_WHOLE_LINE_FIX = "Add a stub for each other program, or one that matches only the whole line."
@@ -71,8 +71,7 @@ class ShellInterpreter:
         if isinstance(status, int):
             return status
         if line_stubs:
-            pipelines = [pipeline for chain in script.chains for pipeline in chain.pipelines]
-            if sum(len(pipeline.commands) for pipeline in pipelines) > 1:
+            if not _is_one_simple_command(script):
                 context.report(_STUB_FOR_WHOLE_LINE + status, _STUB_FOR_WHOLE_LINE_FIX)
             return _run_stub(context, line_stubs[0], line, line.split())
         return _report_not_found(context, _program_to_stub(context, line), _NO_REAL_SHELL + status)
@@ -213,6 +212,13 @@ class ShellInterpreter:
                 return _report_not_found(inner, "exec", "It must be followed by the name of a program.")
             raise ShellExit(self.run_words(replace(inner, argv=words), words[1:]))
         return self.run_words(inner, words, command.source) if words else 0
+
+
+def _is_one_simple_command(script: ShellScript) -> bool:
+    """Return whether a line has one command, which is not inside a compound command or a substitution."""
+    pipelines = [pipeline for chain in script.chains for pipeline in chain.pipelines]
+    outermost = [command for pipeline in pipelines for command in pipeline.commands]
+    return len(outermost) == 1 and outermost == script.commands
 
 
 def _line_for_real_shell(context: ShellContext, words: Sequence[str], is_started_by_shell: bool) -> str:

@@ -268,7 +268,9 @@ class _Parser:
             if self._commands_until_closer() != ")":
                 raise _ShellSyntaxError
         elif backquoted := self._consume(_BACKQUOTED):
-            self._script.commands += _Parser(re.sub(r"\\([`\\$])", r"\1", backquoted[1])).parse().commands
+            inner = _Parser(re.sub(r"\\([`\\$])", r"\1", backquoted[1])).parse()
+            self._script.commands += inner.commands
+            self._script.has_background |= inner.has_background
         elif self._consume_text("${"):
             self._skip_past("}")
         elif self._consume_text("$(") or (self._text[start - 1 : start] == "=" and self._consume_text("(")):

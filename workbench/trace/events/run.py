@@ -1,10 +1,10 @@
 """Events of the run itself: the scenario, the journal and the end."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from workbench.trace.events.base import Event
 from workbench.trace.journal import Action
-from workbench.util.field_markers import Prose
+from workbench.util.field_markers import AddedIn, Prose
 from workbench.util.problems import Problem
 
 
@@ -35,6 +35,8 @@ class ProblemFound(Event, frozen=True):
     """The simulation itself reported a finding, such as an invalid setting or an unsupported feature."""
 
     problem: Problem
+    # The problem's line may have waited for a background command, which a real host would not do.
+    may_delay_line: Annotated[bool, AddedIn(revision=1)] = False
 
 
 class RunEnded(Event, frozen=True):

@@ -1,14 +1,15 @@
 """Reports the uses of real tools whose result in the jail may differ from that on a real host."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from workbench.host.jail.allowed_tools import tool_name
-from workbench.host.shell.command_search import commands_in
+from workbench.host.shell.command_search import commands_in, starts_background_command
 from workbench.host.shell.context import ShellContext
-from workbench.host.shell.parser import parse
-from workbench.host.shell.real.shims import line_and_scripts
-from workbench.host.stub_suggestions import BACKGROUND_IN_REAL_SHELL, report_not_modelled
+from workbench.host.shell.real.shims import line_and_scripts, tested_stub_paths
+from workbench.host.shell.stubbed_programs import ASSUMED_LOCATION_FIX, assumed_location
+from workbench.host.stub_suggestions import report_not_modelled
 
 _CLOCK = "does not use simulated time"
 _OWNERS = "cannot see or change the simulated owners of files"
@@ -29,7 +30,10 @@ _DIFFERENCES = {
     "touch": (r" (?:-\w*[dt]|--date)", _CLOCK),
 }
 _PRESERVES_OWNER = re.compile(r"-[a-zA-Z]*[ap][a-zA-Z]*|--archive|--preserve.*")
-_BACKGROUND = re.compile(r"(?<![&<>|])&[ \t]*(?:$|\n|\)|\s(?:wait|done|sleep)\b)|\bsetsid (?:-f|--fork)")
+_BACKGROUND_IN_REAL_SHELL = (
+    "Background commands are not fully simulated in a line that needs a real shell. "
+    "Their waits happen one after another and may delay the line, and they are killed when the shell exits."
+)
 _COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _OWN_PROCESS = re.compile(r"\$[$!]|%|\s-l\b")
 _PROC_FILE = re.compile(r"(?<![\w.])/proc/(?!(?:self|\$\$)/fd/|sys/kernel/random/)[\w$/]*")
@@ -59,36 +63,59 @@ def _names_file_of_other_user(context: ShellContext, paths: Sequence[str]) -> bo
     return any(node.owner != context.files.owner for top in tops for _, node in top.walk(""))
 
 
-def report_line_differences(context: ShellContext, line: str) -> None:
-    """Report the features of the shell that the jail does not simulate, in a line and in its scripts."""
-    _report_shell_features(context, line, context.is_bash)
-    for script in line_and_scripts(context, line)[1:]:
-        code = _COMMENT_LINE.sub("", script)
-        _report_shell_features(context, code, context.is_bash or not script.startswith("#!/bin/sh"))
+class _Difference(NamedTuple):
+    message: str
+    fix: str
+    may_delay_line: bool = False
 
 
-def _report_shell_features(context: ShellContext, text: str, is_bash: bool) -> None:
-    sim, place = context.sim, context.command.place
-    if parse(text, is_bash).has_background or _BACKGROUND.search(text):
+class LineDifferences:
+    """Reports the features of the shell that the jail does not simulate, in a line and in its scripts."""
+
+    def __init__(self, context: ShellContext, line: str) -> None:
+        self._context, self._line = context, line
+        self._reported: set[_Difference] = set()
+
+    def report_new(self) -> None:
+        """Report each difference once. A later call finds those in scripts that the line has written."""
+        context = self._context
+        found = list(_shell_differences(context, self._line, context.is_bash))
+        for script in line_and_scripts(context, self._line)[1:]:
+            code = _COMMENT_LINE.sub("", script)
+            found += _shell_differences(context, code, context.is_bash or not script.startswith("#!/bin/sh"))
+        for each in found:
+            if each not in self._reported:
+                self._reported.add(each)
+                place = context.command.place
+                report_not_modelled(
+                    context.sim, each.message, each.fix, place, may_delay_line=each.may_delay_line
+                )
+
+
+def _shell_differences(context: ShellContext, text: str, is_bash: bool) -> Iterator[_Difference]:
+    if starts_background_command(text, is_bash):
         fix = "Start each with a separate call, such as `tool args &`."
-        report_not_modelled(sim, BACKGROUND_IN_REAL_SHELL, fix, place)
+        yield _Difference(_BACKGROUND_IN_REAL_SHELL, fix, may_delay_line=True)
+    for path in tested_stub_paths(context, text):
+        if message := assumed_location(context, path):
+            yield _Difference(message, ASSUMED_LOCATION_FIX)
     if re.search("/dev/(?:tcp|udp)/", text):
         message = "The simulated hosts have no network, so a connection through /dev/tcp or /dev/udp fails."
-        report_not_modelled(sim, message, "Add a stub that matches the whole line.", place)
+        yield _Difference(message, "Add a stub that matches the whole line.")
     if found := _PROC_FILE.search(text):
         message = (
             f"In a real shell, `{found[0]}` describes your own computer or the jail, not the simulated host."
         )
-        report_not_modelled(sim, message, "Add a stub for the command that reads it.", place)
+        yield _Difference(message, "Add a stub for the command that reads it.")
     if (is_bash or "bash" in text) and (found := _CLOCK_IN_BASH.search(text)):
         message = f"In a real shell, `{found[0]}` uses your computer's clock, not simulated time."
-        report_not_modelled(sim, message, "Use `date +%s`, which is simulated.", place)
+        yield _Difference(message, "Use `date +%s`, which is simulated.")
     if not context.files.checker and (context.files.umask & 0o600 or _UMASK_FOR_OWNER.search(text)):
         message = (
             "In a line that needs a real shell, root cannot read or write a new file if the umask "
             "denies that to the file's owner."
         )
-        report_not_modelled(sim, message, "Create the file first, and then use `chmod`.", place)
+        yield _Difference(message, "Create the file first, and then use `chmod`.")
     if any(name == "kill" and not _OWN_PROCESS.search(command) for name, command in commands_in(text)):
         message = "In a line that needs a real shell, `kill` sees only the processes of that line."
-        report_not_modelled(sim, message, "Run `kill` with a separate call, and add a stub for it.", place)
+        yield _Difference(message, "Run `kill` with a separate call, and add a stub for it.")

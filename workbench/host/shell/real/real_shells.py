@@ -10,11 +10,12 @@ from workbench.host.jail.bubblewrap import JailUnavailable
 from workbench.host.jail.status import probe
 from workbench.host.limits import HostLimitExceeded
 from workbench.host.process import KILLED_STATUS, CommandResult
-from workbench.host.shell.context import OutputBuffer, ShellContext
+from workbench.host.shell.context import Output, OutputBuffer, ShellContext
 from workbench.host.shell.real.descriptor_locks import DescriptorLocks
-from workbench.host.shell.real.differences import report_line_differences, report_tool_difference
+from workbench.host.shell.real.differences import LineDifferences, report_tool_difference
 from workbench.host.shell.real.jailed_command import JailedCommand, RequestHandler
 from workbench.host.shell.real.refusals import report_refusals
+from workbench.host.shell.redirections import FileOutput
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.host.stub_suggestions import CHOOSE_SHELL_FIX, report_not_modelled, suggest_command_stub
 from workbench.host.text import decode
@@ -26,6 +27,16 @@ SimulatedRunner = Callable[[ShellContext, Sequence[str]], int]
 _NOT_FOUND = re.compile(rb": (?:line )?\d+: ([^\s:]+): (?:command )?not found$", re.MULTILINE)
 _ONLY_IN_BASH = (b"[[", b"source", b"function", b"declare")
 _OTHER_SHELL_FIX = "Install the missing shell, or set `machine.sh` in the scenario to the one that you have."
+_LATE_OUTPUT = (
+    "The output of this line may be in the wrong order. A real shell delivers its output only when it ends, "
+    "and another command wrote to the same output while it was running."
+)
+_LATE_OUTPUT_FIX = "Redirect the output of each background command to a file of its own."
+_UNFINISHED = (
+    "A real shell was still running this line when the run ended, so the trace does not have its results. "
+    "This run cannot be replayed exactly, because a replay must run the line again."
+)
+_UNFINISHED_FIX = "Let the scenario wait until the command ends, or add a stub that matches the whole line."
 
 
 class RealShells:
@@ -34,6 +45,7 @@ class RealShells:
     def __init__(self) -> None:
         self._recorded: dict[str, list[ShellResult]] = {}
         self._is_replay = False
+        self._running: dict[LineDifferences, ShellContext] = {}
 
     def load_recorded(self, results: Iterable[ShellResult], mark_missing: bool = False) -> None:
         """Use these recorded results for later commands. `mark_missing` flags each command that has none."""
@@ -42,6 +54,12 @@ class RealShells:
             self._recorded.setdefault(result.line, []).append(result)
         self._is_replay = mark_missing
 
+    def report_unfinished(self) -> None:
+        """Report the shells that are still running when the run ends. The journal lacks their results."""
+        for context in self._running.values():
+            context.report(_UNFINISHED, _UNFINISHED_FIX)
+        self._running.clear()
+
     def run(self, context: ShellContext, line: str, run_simulated: SimulatedRunner) -> int | str:
         """Run the line and return its exit status, or the reason why no real shell is available."""
         if not context.machines.settings.shell:
@@ -49,8 +67,16 @@ class RealShells:
         context.report_missing_input(line)
         simulated_errors: set[bytes] = set()
         locks = DescriptorLocks(context)
+        differences = LineDifferences(context, escape_invalid_utf8(line))
+        sizes_at_start = _size_of(context.out), _size_of(context.err)
+        has_started = False
 
         def handle_request(request: ShellRequest) -> CommandResult | None:
+            nonlocal has_started
+            if not has_started:  # The jail works, and from now on the shell can wait and may never end.
+                has_started = True
+                self._running[differences] = context
+                differences.report_new()
             response = _handle_request(context, run_simulated, request, locks)
             if response:
                 errors = response.stdout if request.merges_output else response.stderr
@@ -60,10 +86,15 @@ class RealShells:
         try:
             result = self._run_or_replay(context, line, handle_request, locks)
         finally:
+            self._running.pop(differences, None)
             locks.release(list(locks.held))
         if result.ended == "no-jail":
             return result.detail
-        status = _apply_result(context, result)
+        if (result.stdout and _size_of(context.out) != sizes_at_start[0]) or (
+            result.stderr and _size_of(context.err) != sizes_at_start[1]
+        ):
+            context.report(_LATE_OUTPUT, _LATE_OUTPUT_FIX)
+        status = _apply_result(context, result, differences)
         if context.files.checker:
             errors = result.stderr + result.stdout * (context.out is context.err or "2>&1" in line)
             report_refusals(
@@ -148,13 +179,21 @@ def _handle_request(
         return None
 
 
-def _apply_result(context: ShellContext, result: ShellResult) -> int:
+def _size_of(output: Output) -> int:
+    """Return the size of the file or buffer behind an output, or 0 if the output is discarded."""
+    if isinstance(output, FileOutput):
+        return len(output.node.content)
+    return len(output.data) if isinstance(output, OutputBuffer) else 0
+
+
+def _apply_result(context: ShellContext, result: ShellResult, differences: LineDifferences) -> int:
     sim, place = context.sim, context.command.place
     context.command.note_answered_by("shell")
     for effect in result.files:
         context.files.apply_effect(effect)
     context.out(result.stdout)
     context.err(result.stderr)
+    differences.report_new()
     if result.ended == "limit":
         raise HostLimitExceeded(result.detail)
     simulated_names = {request.words[0] for request in result.requests}
@@ -165,7 +204,6 @@ def _apply_result(context: ShellContext, result: ShellResult) -> int:
             report_not_modelled(sim, message, CHOOSE_SHELL_FIX, place, subject=decode(name))
         else:
             suggest_command_stub(sim, decode(name), place)
-    report_line_differences(context, result.line)
     if result.detail:
         report_not_modelled(sim, result.detail, _OTHER_SHELL_FIX, place)
     return result.status

@@ -6,6 +6,7 @@ from workbench.host.jail.allowed_tools import REAL_TOOLS, SIMULATED_TOOLS, tool_
 from workbench.host.jail.bubblewrap import DEVICES, SUPPORT_FOLDER, Bubblewrap
 from workbench.host.shell.command_search import commands_in
 from workbench.host.shell.context import ShellContext
+from workbench.host.shell.stubbed_programs import is_stubbed_program
 from workbench.host.text import decode, encode
 from workbench.sim import EPOCH
 from workbench.trace.journal import FileEffect
@@ -25,6 +26,9 @@ _LINKS = {
 }
 _WORD = re.compile(r"[\w/.+-]+", re.ASCII)
 _LOOKED_UP = re.compile(r"""\b(?:command +-[vV]|type|hash) +['"]?([\w/.+-]+)""", re.ASCII)
+_TESTED_PATH = re.compile(
+    r"""(?:\btest|\[|\s-[ao]|&&|\|\|) +(?:! +)?-[efx] +['"]?(/[\w/.+-]+)(?=['"]?(?:[\s;&|)`]|$))""", re.ASCII
+)
 _PROGRAM_PATH = re.compile("/(?:s?bin|libexec)/")
 _MAX_SCRIPT_BYTES = 200_000
 
@@ -63,6 +67,8 @@ class ShimLayout:
         for name in _LOOKED_UP.findall(self._text):
             if context.stubs.has_program(name):
                 self._add_shim(name)
+        for path in tested_stub_paths(context, self._text):
+            self._add_shim(path)
         # A tool may be called through a variable: TOOL=/opt/bin/tool.
         names = {*context.programs, *_WORD.findall(" ".join(stub.match for stub in context.stubs.commands))}
         for word in re.findall(r"=['\"]?([\w/.+-]+)", self._text, re.ASCII):
@@ -107,6 +113,11 @@ class ShimLayout:
         node = self._context.files.unrestricted().find(path)
         if path in _LINKS or not (node and node.kind == "folder"):
             self.files[path] = FileEffect(path, "link", encode(target), 0o777, "root", EPOCH)
+
+
+def tested_stub_paths(context: ShellContext, text: str) -> list[str]:
+    """Return the paths of the stubbed programs that a shell text looks for with `test` or `[`."""
+    return [path for path in _TESTED_PATH.findall(text) if is_stubbed_program(context, path)]
 
 
 def line_and_scripts(context: ShellContext, line: str) -> list[str]:

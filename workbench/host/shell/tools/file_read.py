@@ -10,6 +10,7 @@ from workbench.host.fs.permissions import EXECUTE, READ, WRITE
 from workbench.host.jail.allowed_tools import PROGRAM_FOLDERS, REAL_TOOLS, SIMULATED_TOOLS
 from workbench.host.shell.context import ShellContext
 from workbench.host.shell.redirections import FileOutput
+from workbench.host.shell.stubbed_programs import ASSUMED_LOCATION_FIX, assumed_location, is_stubbed_program
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.host.shell.tools.options import parse_options
 from workbench.host.strftime import strftime
@@ -35,13 +36,6 @@ def _is_installed_program(context: ShellContext, path: str) -> bool:
     folder, _, name = path.rpartition("/")
     is_known = name in REAL_TOOLS or name in SIMULATED_TOOLS or name in context.programs
     return folder in PROGRAM_FOLDERS and is_known and not context.files.find(path)
-
-
-def _is_stubbed_program(context: ShellContext, path: str) -> bool:
-    """Return whether a path in a bin or sbin folder has no file, but would run a stub."""
-    folder, _, name = path.rpartition("/")
-    has_stub = context.stubs.has_program(name) or context.stubs.has_program(path)
-    return folder.endswith(("/bin", "/sbin")) and has_stub and not context.files.unrestricted().find(path)
 
 
 def _require_simulated_paths(context: ShellContext, paths: list[str]) -> None:
@@ -235,7 +229,9 @@ def _evaluate_test(context: ShellContext, args: list[str]) -> bool:
             return not _evaluate_test(context, rest)
         case ["-e" | "-f" | "-x", path] if _is_installed_program(context, path):
             return True
-        case ["-e" | "-f" | "-x", path] if _is_stubbed_program(context, path):
+        case ["-e" | "-f" | "-x", path] if is_stubbed_program(context, path):
+            if message := assumed_location(context, path):
+                context.report(message, ASSUMED_LOCATION_FIX)
             return True
         case [flag, path] if flag in _KIND_TESTS:
             _require_simulated_paths(context, [path])
@@ -245,6 +241,5 @@ def _evaluate_test(context: ShellContext, args: list[str]) -> bool:
             _require_simulated_paths(context, [path])
             if node := context.files.unrestricted().find(path):
                 return context.files.allows(path, _ACCESS_TESTS[flag]) and (flag != "-s" or node.size > 0)
-            # A program that has a stub counts as installed.
-            return flag in ("-e", "-x") and context.stubs.has_program(path)
+            return False
     raise NeedsRealShell
