@@ -185,6 +185,20 @@ def test_both_shells_find_a_stubbed_program_at_the_same_paths(form, condition, s
 
 
 @needs_jail
+def test_a_real_stdbuf_finds_a_stub():
+    host = HostHarness("stubs: {commands: [{match: ^notify, stdout: sent}]}")
+    assert host.run("(stdbuf -o L notify)").stdout == b"sent"
+
+
+@needs_jail
+@pytest.mark.parametrize("wrapper", ["env", "nice", "nohup", "setsid -w", "stdbuf -o L", "xargs"])
+def test_a_program_that_a_real_wrapper_cannot_find_is_reported(wrapper):
+    host = HostHarness()
+    assert host.run(f"({wrapper} $(echo no)tify)").status == 127
+    assert [problem.subject for problem in host.problems] == ["notify"]
+
+
+@needs_jail
 def test_a_real_setsid_finds_a_stub():
     host = HostHarness("stubs: {commands: [{match: ^notify, stdout: sent}]}")
     assert (host.output_of("(setsid -w notify)"), host.problems) == ("sent", [])

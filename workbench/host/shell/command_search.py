@@ -13,7 +13,7 @@ _PROGRAM_NAME = re.compile(r"[\w/.][\w/.+-]*", re.ASCII)
 # The words that can precede a program's name: a wrapper such as sudo, and the wrapper's own arguments.
 _PREFIX = re.compile(
     r"exec|command|(?:/usr/bin/)?env|nohup|nice|setsid|stdbuf|sudo|xargs|timeout|time"
-    r"|[!{]|\w+=.*|-.+|[\d.]+[smhd]?"
+    r"|[!{]|\w+=.*|-.+|[\d.]+[smhd]?|L"  # The last is for `stdbuf -o L`.
 )
 _BEFORE_SHELL_TEXT = ("-c", "eval", "trap")
 _SHELL_SYNTAX = re.compile(r"[|&;\n`(]")

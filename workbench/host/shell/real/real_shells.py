@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from workbench.host.jail.allowed_tools import REAL_TOOLS
 from workbench.host.jail.bubblewrap import JailUnavailable
 from workbench.host.jail.status import probe
 from workbench.host.limits import HostLimitExceeded
@@ -25,6 +26,11 @@ from workbench.util.text import escape_invalid_utf8
 
 SimulatedRunner = Callable[[ShellContext, Sequence[str]], int]
 _NOT_FOUND = re.compile(rb": (?:line )?\d+: ([^\s:]+): (?:command )?not found$", re.MULTILINE)
+_NOT_FOUND_BY_WRAPPER = re.compile(
+    rb"^(?:env|nice|nohup|setsid|stdbuf|xargs): (?:failed to (?:run command|execute) )?'?([^\s:']+)'?"
+    rb": No such file",
+    re.MULTILINE,
+)
 _ONLY_IN_BASH = (b"[[", b"source", b"function", b"declare")
 _OTHER_SHELL_FIX = "Install the missing shell, or set `machine.sh` in the scenario to the one that you have."
 _LATE_OUTPUT = (
@@ -197,7 +203,12 @@ def _apply_result(context: ShellContext, result: ShellResult, differences: LineD
     if result.ended == "limit":
         raise HostLimitExceeded(result.detail)
     simulated_names = {request.words[0] for request in result.requests}
-    for name in sorted(set(_NOT_FOUND.findall(result.stderr)) - simulated_names)[:10]:
+    missing = set(_NOT_FOUND.findall(result.stderr))
+    # If a wrapper cannot find a tool that the jail has, the script's own PATH is the cause.
+    missing.update(
+        name for name in _NOT_FOUND_BY_WRAPPER.findall(result.stderr) if decode(name) not in REAL_TOOLS
+    )
+    for name in sorted(missing - simulated_names)[:10]:
         context.command.note_answered_by("nobody")
         if name in _ONLY_IN_BASH:
             message = f"`{decode(name)}` exists only in bash, so dash failed with status 127."
