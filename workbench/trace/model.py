@@ -32,8 +32,8 @@ class Setup(Struct, frozen=True, omit_defaults=True):
     generated_files: tuple[str, ...] = field(default=(), name="made_up")
     slurm: str = "26.11"  # The release of Slurm. This default is part of the file format, and never changes.
     slurm_chosen: bool = False  # The user, the scenario or the project selected the release.
-    # The scenario has only `always` rules. It gets steps for every hook, unless a rule reads `jobs` or
-    # `calls`. In older traces this is false, and such a scenario gets only simple jobs.
+    # The scenario has only `always` rules. It gets steps for every hook, unless a rule reads `jobs`.
+    # In older traces this is false, and such a scenario gets only simple jobs.
     steps_for_all_hooks: bool = False
     replaced_conf: str = ""  # The project's incomplete slurm.conf, if a generated one is used instead.
 

@@ -123,9 +123,15 @@ def test_each_script_of_a_kind_is_judged_by_its_own_calls(tmp_path):
     assert [problem.file for problem in untested(trace) if "prerun" in problem.message] == ["fpga.lua"]
 
 
-@pytest.mark.parametrize("condition", ['#jobs == 1 and jobs[1].state == "COMPLETED"', "#calls == 1"])
-def test_a_rule_about_jobs_or_calls_gets_a_single_job_as_in_the_first_release(tmp_path, condition):
-    rule = f"always: [end_state: '{condition}']"
+def test_a_rule_about_calls_does_not_see_the_generated_prerun_that_fails(tmp_path):
+    code = "for _, call in ipairs(calls) do assert(call.rc == 0, call.hook) end return #calls > 0"
+    trace = run(tmp_path, hres_site() | {"a.scenario.yaml": f"always: [end_state: '{code}']"})
+    assert REVOKE in hooks_called(trace)
+    assert [problem for problem in trace.findings if problem.rule == "end-state"] == []
+
+
+def test_a_rule_about_jobs_gets_a_single_job_as_in_the_first_release(tmp_path):
+    rule = """always: [end_state: '#jobs == 1 and jobs[1].state == "COMPLETED"']"""
     files = {"slurm.conf": f"{MAIN}\nJobSubmitPlugins=lua", "job_submit.lua": job_submit()[1]}
     (note,) = run(tmp_path, files | {"a.scenario.yaml": rule}).findings
     assert note.message == "The generated steps did not reach slurm_job_modify."

@@ -92,12 +92,12 @@ class RunPlan:
 
     def _with_default_steps(self) -> steps.Scenario:
         """Add default steps. Without any steps, every `always` rule would pass trivially."""
-        # The steps for all hooks hold some jobs and make others fail, which would break a rule about them.
-        reads_outcomes = any(
-            isinstance(rule, steps.EndState) and re.search(r"\b(jobs|calls)\b", rule.end_state)
+        # The steps for all hooks hold some jobs and make others fail, which would break a rule about `jobs`.
+        reads_jobs = any(
+            isinstance(rule, steps.EndState) and re.search(r"\bjobs\b", rule.end_state)
             for rule in self.scenario.always
         )
-        files, for_all_hooks = self.setup.files, self.setup.steps_for_all_hooks and not reads_outcomes
+        files, for_all_hooks = self.setup.files, self.setup.steps_for_all_hooks and not reads_jobs
         extra_files = files_for_default_steps(files) if for_all_hooks else {}
         text = default_scenario(files | extra_files) if for_all_hooks else _simple_jobs_scenario(files)
         generated = _read_scenario(self.setup.scenario, text.encode())

@@ -1,7 +1,7 @@
 """The state of a run so far, in the form that expectations and `always` rules need."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Self
 
 from workbench.findings import Analyser
@@ -73,9 +73,11 @@ class RunHistory:
         self.update()
         return self._analyser.problems()
 
-    def ended_calls(self) -> Iterator[dict[str, object]]:
+    def ended_calls(self, ignored_scripts: Container[str] = ()) -> Iterator[dict[str, object]]:
         """Yield the calls that have ended, with the fields that `expect_call` and `end_state` can test."""
         for call in self._analyser.index.ended:
+            if call.state.file in ignored_scripts:
+                continue
             yield {
                 "hook": call.hook.name,
                 "host": call.host,

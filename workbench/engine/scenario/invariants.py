@@ -51,9 +51,7 @@ class InvariantChecker:
         elif idle and isinstance(rule, NoFilesLeft):
             yield from self._files_left(rule)
         elif idle and isinstance(rule, EndState):
-            reason = failure_reason(
-                rule.end_state, self._plan.setup.lua, self._history, self._written_files()
-            )
+            reason = failure_reason(rule.end_state, self._plan, self._history, self._written_files())
             if reason:
                 message = f"The scenario's `end_state` rule failed when the cluster became idle: {reason}."
                 yield Problem(RuleId.END_STATE, message, self._plan.setup.scenario, rule.line)
