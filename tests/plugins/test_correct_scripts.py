@@ -18,6 +18,7 @@ UNSET_VALUES = [
     "job.time_limit = math.min(job.time_limit, 60) print(job.time_limit * 60)",
     'if job.time_limit <= 60 then job.qos = "short" end',
     f"if job.time_limit <= 60 then {ACCEPT} end job.time_limit = 60",
+    f"if job.time_limit <= 60 then {ACCEPT} end if not job.account then {REJECT} end job.time_limit = 60",
     f"local t = job.time_limit or 0 if t > 0 and t < 60 then {ACCEPT} end job.time_limit = 60",
     'if job.min_nodes > 1 and job.min_nodes < 1000 then job.qos = "mpi" end',
     'if job.time_limit and job.time_limit == 60 then job.qos = "hour" end',

@@ -43,8 +43,14 @@ class StubTable:
         return bool(self.matching([name, f"{name} "]))
 
     def names_program(self, name: str) -> bool:
-        """Return whether a stub matches all of a program's name or path, and not only a part of it."""
-        matches = (pattern.match(text) for pattern in self._patterns for text in (name, f"{name} "))
+        """Return whether a stub matches all of a program's name or path, and not only a part of it.
+
+        A pattern that would match any longer path too, such as `^/opt/vendor/.*`, does not name a program.
+        """
+        exact = (
+            pattern for pattern in self._patterns if "/" not in name or not pattern.fullmatch(f"{name}\0")
+        )
+        matches = (pattern.match(text) for pattern in exact for text in (name, f"{name} "))
         return any(found and found.end() >= len(name) for found in matches)
 
     def inject_fault(self, action: InjectCommandFault) -> None:

@@ -177,10 +177,15 @@ def test_without_a_jail_a_stub_for_a_nested_command_does_not_replace_the_line_si
         ("-f /opt/site/bin/curl.disabled", 1, 0),
         ("-e /opt/vendor/tool.conf", 1, 0),
         ("-e /tmp/curl", 1, 0),
+        ("-f /usr/bin/wget", 0, 0),
+        ("-x /srv/tools/any", 0, 0),
+        ("-f /srv/tools/maintenance.flag", 1, 0),
     ],
 )
 def test_both_shells_find_a_stubbed_program_at_the_same_paths(form, condition, status, findings):
-    host = HostHarness("stubs: {commands: [{match: ^curl}, {match: ^/opt/vendor/tool}]}")
+    host = HostHarness(
+        "stubs: {commands: [{match: ^curl}, {match: ^/opt/vendor/tool}, {match: ^/srv/.*}, {match: ^wget.*}]}"
+    )
     assert (host.run(form.format(condition)).status, len(host.problems)) == (status, findings)
 
 
@@ -191,11 +196,20 @@ def test_a_real_stdbuf_finds_a_stub():
 
 
 @needs_jail
-@pytest.mark.parametrize("wrapper", ["env", "nice", "nohup", "setsid -w", "stdbuf -o L", "xargs"])
+@pytest.mark.parametrize(
+    "wrapper",
+    ["env", "/usr/bin/env", "LC_ALL=C.UTF-8 env", "nice", "nohup", "setsid -w", "stdbuf -o L", "xargs"],
+)
 def test_a_program_that_a_real_wrapper_cannot_find_is_reported(wrapper):
     host = HostHarness()
     assert host.run(f"({wrapper} $(echo no)tify)").status == 127
     assert [problem.subject for problem in host.problems] == ["notify"]
+
+
+@needs_jail
+def test_a_simulated_tool_outside_the_scripts_own_path_is_not_reported():
+    host = HostHarness()
+    assert (host.run("(env PATH=/nope id)").status, host.problems) == (127, [])
 
 
 @needs_jail

@@ -32,7 +32,15 @@ def test_the_text_of_a_command_ends_before_its_first_substitution():
 
 @pytest.mark.parametrize(
     "text",
-    ["(a &)", "echo `a &`", "sudo sh -ec 'a &'", "eval 'a &'", "sh <<END\na &\nEND", "(setsid -f a)"],
+    [
+        "(a &)",
+        "echo `a &`",
+        "sudo sh -ec 'a &'",
+        "eval 'a &'",
+        "sh <<END\na &\nEND",
+        "(setsid -f a)",
+        "c='a &'; sh -c \"$c\"",
+    ],
 )
 def test_a_background_command_is_found_in_nested_shell_code(text):
     assert starts_background_command(text, is_bash=False)

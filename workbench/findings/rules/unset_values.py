@@ -71,8 +71,9 @@ def _is_replaced_after_return(script: ScriptFacts, use: Operation, small: Node |
     for later in syntax.named_children(statement.parent):
         if later.start_byte < statement.end_byte:
             continue
-        may_return = any(node.type == "return_statement" for node in syntax.descendants(later))
-        if may_return or any(site.is_inside(use.site.file, later) for site in uses):
+        returns = (syntax.code(node) for node in syntax.descendants(later) if node.type == "return_statement")
+        may_accept = any(not re.match(r"return slurm \. [EF]", code) for code in returns)
+        if may_accept or any(site.is_inside(use.site.file, later) for site in uses):
             break
         if later.type == "assignment_statement" and path in assigned_paths(script, use.site.file, later):
             return True

@@ -61,6 +61,8 @@ def starts_background_command(text: str, is_bash: bool, depth: int = 0) -> bool:
                 code.append(word)
         if names & {*_SHELLS} and any(each.operator in ("<<", "<<-") for each in command.redirections):
             code += script.here_documents
+        if "$" in code:  # The code is in a variable, which the text may have set.
+            code += [_literal_text(value) for each in script.commands for _, value in each.assignments]
         if any(starts_background_command(each, is_bash or "bash" in names, depth + 1) for each in code):
             return True
     return False

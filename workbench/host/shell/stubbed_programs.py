@@ -7,16 +7,17 @@ _STANDARD_FOLDERS = (*SYSTEM_FOLDERS, "/usr/local/bin", "/usr/local/sbin")
 ASSUMED_LOCATION_FIX = "If the program is there, add its path under `stubs.files` with the mode 0755."
 
 
-def is_stubbed_program(context: ShellContext, path: str) -> bool:
-    """Return whether a path has no file, but counts as an installed program because of a stub."""
+def is_stubbed_program(context: ShellContext, flag: str, path: str) -> bool:
+    """Return whether a path has no file, but `test FLAG PATH` finds a program there because of a stub."""
     folder, _, name = path.rpartition("/")
     stubs = context.stubs
     has_stub = stubs.names_program(path) or (folder.endswith(("/bin", "/sbin")) and stubs.names_program(name))
+    has_stub = has_stub or (flag == "-x" and stubs.has_program(path))
     return bool(folder) and has_stub and not context.files.unrestricted().find(path)
 
 
 def assumed_location(context: ShellContext, path: str) -> str | None:
     """Return a finding's message if a stubbed program's folder is neither standard nor named by its stub."""
-    if path.rpartition("/")[0] in _STANDARD_FOLDERS or context.stubs.names_program(path):
+    if path.rpartition("/")[0] in _STANDARD_FOLDERS or context.stubs.has_program(path):
         return None
     return f"The simulation assumed that `{path}` exists, because a program of that name has a stub."

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from workbench.host.jail.allowed_tools import REAL_TOOLS
+from workbench.host.jail.allowed_tools import REAL_TOOLS, SIMULATED_TOOLS
 from workbench.host.jail.bubblewrap import JailUnavailable
 from workbench.host.jail.status import probe
 from workbench.host.limits import HostLimitExceeded
@@ -19,7 +19,7 @@ from workbench.host.shell.real.refusals import report_refusals
 from workbench.host.shell.redirections import FileOutput
 from workbench.host.shell.syntax import NeedsRealShell
 from workbench.host.stub_suggestions import CHOOSE_SHELL_FIX, report_not_modelled, suggest_command_stub
-from workbench.host.text import decode
+from workbench.host.text import decode, encode
 from workbench.trace.events import Journaled
 from workbench.trace.journal import ShellRequest, ShellResult
 from workbench.util.text import escape_invalid_utf8
@@ -27,8 +27,8 @@ from workbench.util.text import escape_invalid_utf8
 SimulatedRunner = Callable[[ShellContext, Sequence[str]], int]
 _NOT_FOUND = re.compile(rb": (?:line )?\d+: ([^\s:]+): (?:command )?not found$", re.MULTILINE)
 _NOT_FOUND_BY_WRAPPER = re.compile(
-    rb"^(?:env|nice|nohup|setsid|stdbuf|xargs): (?:failed to (?:run command|execute) )?'?([^\s:']+)'?"
-    rb": No such file",
+    r"^(?:\S*/)?(?:env|nice|nohup|setsid|stdbuf|xargs): (?:failed to (?:run command|execute) )?"
+    r"['\u2018]?([^\s:'\u2019]+)['\u2019]?: No such file",
     re.MULTILINE,
 )
 _ONLY_IN_BASH = (b"[[", b"source", b"function", b"declare")
@@ -205,9 +205,8 @@ def _apply_result(context: ShellContext, result: ShellResult, differences: LineD
     simulated_names = {request.words[0] for request in result.requests}
     missing = set(_NOT_FOUND.findall(result.stderr))
     # If a wrapper cannot find a tool that the jail has, the script's own PATH is the cause.
-    missing.update(
-        name for name in _NOT_FOUND_BY_WRAPPER.findall(result.stderr) if decode(name) not in REAL_TOOLS
-    )
+    by_wrappers = set(_NOT_FOUND_BY_WRAPPER.findall(decode(result.stderr)))
+    missing.update(map(encode, by_wrappers.difference(REAL_TOOLS, SIMULATED_TOOLS, context.programs)))
     for name in sorted(missing - simulated_names)[:10]:
         context.command.note_answered_by("nobody")
         if name in _ONLY_IN_BASH:

@@ -27,7 +27,8 @@ _LINKS = {
 _WORD = re.compile(r"[\w/.+-]+", re.ASCII)
 _LOOKED_UP = re.compile(r"""\b(?:command +-[vV]|type|hash) +['"]?([\w/.+-]+)""", re.ASCII)
 _TESTED_PATH = re.compile(
-    r"""(?:\btest|\[|\s-[ao]|&&|\|\|) +(?:! +)?-[efx] +['"]?(/[\w/.+-]+)(?=['"]?(?:[\s;&|)`]|$))""", re.ASCII
+    r"""(?:\btest|\[|\s-[ao]|&&|\|\|) +(?:! +)?(-[efx]) +['"]?(/[\w/.+-]+)(?=['"]?(?:[\s;&|)`]|$))""",
+    re.ASCII,
 )
 _PROGRAM_PATH = re.compile("/(?:s?bin|libexec)/")
 _MAX_SCRIPT_BYTES = 200_000
@@ -117,7 +118,7 @@ class ShimLayout:
 
 def tested_stub_paths(context: ShellContext, text: str) -> list[str]:
     """Return the paths of the stubbed programs that a shell text looks for with `test` or `[`."""
-    return [path for path in _TESTED_PATH.findall(text) if is_stubbed_program(context, path)]
+    return [path for flag, path in _TESTED_PATH.findall(text) if is_stubbed_program(context, flag, path)]
 
 
 def line_and_scripts(context: ShellContext, line: str) -> list[str]:

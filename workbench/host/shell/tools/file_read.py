@@ -229,7 +229,7 @@ def _evaluate_test(context: ShellContext, args: list[str]) -> bool:
             return not _evaluate_test(context, rest)
         case ["-e" | "-f" | "-x", path] if _is_installed_program(context, path):
             return True
-        case ["-e" | "-f" | "-x", path] if is_stubbed_program(context, path):
+        case ["-e" | "-f" | "-x" as flag, path] if is_stubbed_program(context, flag, path):
             if message := assumed_location(context, path):
                 context.report(message, ASSUMED_LOCATION_FIX)
             return True
