@@ -42,16 +42,15 @@ class StubTable:
         """Return whether a stub matches this name, in which case the program counts as installed."""
         return bool(self.matching([name, f"{name} "]))
 
-    def names_program(self, name: str) -> bool:
-        """Return whether a stub matches all of a program's name or path, and not only a part of it.
+    def names_program(self, path: str, or_its_folder: bool = False) -> bool:
+        """Return whether a stub's match covers a program's whole name, which is the last part of a path.
 
-        A pattern that would match any longer path too, such as `^/opt/vendor/.*`, does not name a program.
+        A pattern for every file of a folder, such as `^/opt/vendor/.*`, counts only with `or_its_folder`.
         """
-        exact = (
-            pattern for pattern in self._patterns if "/" not in name or not pattern.fullmatch(f"{name}\0")
-        )
-        matches = (pattern.match(text) for pattern in exact for text in (name, f"{name} "))
-        return any(found and found.end() >= len(name) for found in matches)
+        folder = path[: path.rfind("/") + 1]
+        patterns = (each for each in self._patterns if or_its_folder or not each.fullmatch(f"{folder}\0"))
+        matches = (pattern.search(text) for pattern in patterns for text in (path, f"{path} "))
+        return any(found and found.start() <= len(folder) and found.end() >= len(path) for found in matches)
 
     def inject_fault(self, action: InjectCommandFault) -> None:
         self._pending_faults.append(action)

@@ -11,8 +11,9 @@ def is_stubbed_program(context: ShellContext, flag: str, path: str) -> bool:
     """Return whether a path has no file, but `test FLAG PATH` finds a program there because of a stub."""
     folder, _, name = path.rpartition("/")
     stubs = context.stubs
-    has_stub = stubs.names_program(path) or (folder.endswith(("/bin", "/sbin")) and stubs.names_program(name))
-    has_stub = has_stub or (flag == "-x" and stubs.has_program(path))
+    has_stub = stubs.names_program(path, or_its_folder=flag == "-x") or (
+        folder.endswith(("/bin", "/sbin")) and stubs.names_program(name)
+    )
     return bool(folder) and has_stub and not context.files.unrestricted().find(path)
 
 
