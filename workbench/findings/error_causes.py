@@ -5,14 +5,13 @@ from collections.abc import Mapping
 
 from tree_sitter import Node
 
-from workbench.findings.lua_versions import LUA_VERSIONS, library_names
+from workbench.findings.lua_versions import CODE_LOADERS, is_in_any_library
 from workbench.findings.source import syntax
 from workbench.findings.source.scopes import NameUse, Operand, TableLiteral, read_names
 from workbench.util.text import decode_text_file
 
 # The results of these names depend only on their arguments.
 _PURE_GLOBALS = ("slurm", "string", "table", "math", "tostring", "tonumber", "type", "pairs", "ipairs")
-_CODE_LOADERS = ("load", "loadstring")
 _MAX_DEPTH = 8
 
 
@@ -33,7 +32,7 @@ class ErrorSource:
         self._knows_globals = not (
             lacks_module
             or any(each.environment_line for each in names.values())
-            or any(use.kind == "global" and use.text in _CODE_LOADERS for use in self._uses)
+            or any(use.kind == "global" and use.text in CODE_LOADERS for use in self._uses)
         )
 
     def is_self_contained(self, name: str) -> bool:
@@ -70,7 +69,7 @@ class ErrorSource:
         definitions = [other for other in same if other.is_definition]
         if use.kind == "global" and not definitions:
             is_library = use.text in _PURE_GLOBALS
-            return is_library or (self._knows_globals and use.text not in _library_globals())
+            return is_library or (self._knows_globals and not is_in_any_library(use.text))
         if len(definitions) != 1 or definitions[0].file != self._file:
             return False
         if use.kind == "global" and not (self._knows_globals and self._is_top_level(definitions[0])):
@@ -130,7 +129,3 @@ class ErrorSource:
                 if node.type.startswith("function_de"):
                     return node
         return None
-
-
-def _library_globals() -> set[str]:
-    return {name for lua in LUA_VERSIONS for name in library_names(lua)}

@@ -137,7 +137,7 @@ class Gaps:
 
     def _generated_name(self, failure: ev.LuaFailure, variable: str) -> Problem | None:
         place = failure.place
-        if place is None or not re.search(NIL_ERROR, failure.message):
+        if not (self._generated_names and place and re.search(NIL_ERROR, failure.message)):
             return None
         code = self._latest_assignment(place, variable) if variable else self._line(place.file, place.line)
         return lookup_of_generated_name(failure, code, self._generated_names)

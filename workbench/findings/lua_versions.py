@@ -9,6 +9,7 @@ from workbench.lua.compilation.compiler import lupa_module, strip_file_header
 from workbench.trace.model import LuaVersion
 
 LUA_VERSIONS: tuple[LuaVersion, ...] = get_args(LuaVersion)
+CODE_LOADERS = ("load", "loadstring")  # These run a text, which can define any global.
 LIBRARIES = ("coroutine", "debug", "io", "math", "os", "package", "string", "table", "utf8")
 # Distributions build Lua 5.3 and 5.4 with or without these.
 _OLD_MATH = ("atan2", "cosh", "frexp", "ldexp", "log10", "pow", "sinh", "tanh")
@@ -36,6 +37,10 @@ def library_names(lua: LuaVersion) -> frozenset[str]:
     """Return the names in the standard library, such as "pairs", "string" and "string.format"."""
     names = _runtime(lua).execute(_LIST_NAMES).decode().split()
     return frozenset(name for name in names if not name.startswith("python"))
+
+
+def is_in_any_library(name: str) -> bool:
+    return any(name in library_names(lua) for lua in LUA_VERSIONS)
 
 
 def syntax_error(source: bytes, lua: LuaVersion) -> str:

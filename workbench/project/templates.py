@@ -70,6 +70,9 @@ def _render_fix(language: _Language) -> str:
     return f"Render it, for example with {language.render_with}, and open the result."
 
 
+JINJA_RENDER_FIX = _render_fix(_JINJA)
+
+
 def check_has_no_tags_in_code(file: str, source: bytes) -> None:
     """Raise BadInput if a script has a tag in its code. Lua would read `{{ x }}` as a nested table."""
     if tag := next((tag for tag in _tags(file, source) if tag.is_in_code), None):

@@ -6,18 +6,17 @@ from itertools import islice
 from typing import NamedTuple
 
 from workbench.engine.loading.unused_scripts import loads_file
-from workbench.findings.lua_versions import LUA_VERSIONS, library_names
+from workbench.findings.lua_versions import CODE_LOADERS, is_in_any_library
 from workbench.findings.source.reader import KNOWN_MODULES
 from workbench.findings.source.scopes import read_names
 from workbench.findings.source.symbols import ProjectSymbols
-from workbench.project.templates import check_has_no_tags_in_code, unrendered_tags
+from workbench.project.templates import JINJA_RENDER_FIX, check_has_no_tags_in_code, unrendered_tags
 from workbench.util.lua_text import STRING_OR_COMMENT
 from workbench.util.problems import BadInput, Problem, RuleId
 from workbench.util.text import decode_text_file
 
 # One expression in double braces. A table with named fields or with several items does not match.
 _JINJA_EXPRESSION = re.compile(r"\{\{\s*([A-Za-z_]\w*)(?:\([^{}\n]*\)|[^{}\n,;=()])*\}\}")
-_FIX = "Render it, for example with Ansible's `template` module, and open the result."
 
 
 class _PossibleTag(NamedTuple):
@@ -38,9 +37,8 @@ def check_is_rendered(script: str, files: Mapping[str, bytes]) -> None:
                 f"`{tag.text}` looks like a Jinja tag, because nothing defines `{tag.name}`. If this script "
                 "is a template, it needs to be rendered first."
             )
-            raise BadInput(
-                message, tag.file, tag.line, f"{_FIX} If you mean a nested table, define `{tag.name}`."
-            )
+            fix = f"{JINJA_RENDER_FIX} If you mean a nested table, define `{tag.name}`."
+            raise BadInput(message, tag.file, tag.line, fix)
 
 
 def template_warnings(script: str, files: Mapping[str, bytes]) -> list[Problem]:
@@ -53,7 +51,7 @@ def template_warnings(script: str, files: Mapping[str, bytes]) -> list[Problem]:
         f"`{tag.text}` looks like a Jinja tag. Unless code that the script loads defines `{tag.name}`, the "
         "script needs to be rendered first, and results that depend on this line are wrong."
     )
-    return [Problem(RuleId.NOT_MODELLED, message, tag.file, tag.line, _FIX, "warning")]
+    return [Problem(RuleId.NOT_MODELLED, message, tag.file, tag.line, JINJA_RENDER_FIX, "warning")]
 
 
 def _possible_tags(script: str, files: Mapping[str, bytes]) -> Iterator[_PossibleTag]:
@@ -78,7 +76,7 @@ def _possible_tags_in(file: str, files: Mapping[str, bytes]) -> Iterator[_Possib
 
 def _may_be_defined(name: str, files: Mapping[str, bytes], tag_place: tuple[str, int]) -> bool:
     """Return whether Lua, Slurm or a project file can define a global. `x = {{ x }}` does not define it."""
-    if name == "slurm" or any(name in library_names(lua) for lua in LUA_VERSIONS):
+    if name == "slurm" or is_in_any_library(name):
         return True
     for file in (file for file in files if file.endswith(".lua")):
         names = read_names(file, decode_text_file(files[file]))
@@ -96,7 +94,7 @@ def _loads_unknown_code(scripts: Collection[str], files: Mapping[str, bytes]) ->
     lua_files = {*scripts, *(file for file in files if file.endswith(".lua"))}
     symbols = ProjectSymbols({file: decode_text_file(files[file]) for file in lua_files})
     for names in (symbols.files[script] for script in scripts):
-        if any(use.kind == "global" and use.text in ("load", "loadstring") for use in names.uses):
+        if any(use.kind == "global" and use.text in CODE_LOADERS for use in names.uses):
             return True
         for load in names.loads:
             is_library = load.loader == "require" and (load.name or "").partition(".")[0] in KNOWN_MODULES

@@ -109,6 +109,11 @@ class HookReturn(Fact, frozen=True):
     values: tuple[AbstractValue, ...]
     clauses: tuple[SourceSite, ...]  # The `if`, `elseif` and `else` around it, and around the calls to it.
 
+    @property
+    def is_rejection(self) -> bool:
+        """Whether the first value is one of Slurm's error codes."""
+        return bool(self.values) and self.values[0].library.startswith(("slurm.E", "slurm.F"))
+
 
 class ScriptFacts(Struct):
     """Everything that static analysis found out about one script."""

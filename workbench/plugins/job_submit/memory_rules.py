@@ -99,12 +99,7 @@ def _rejects(script: ScriptFacts, file: str, branch: Node | None) -> bool:
         return any(
             fact.site == SourceSite(file, syntax.enclosing_statement(branch)) for fact in script.returns
         )
-    return any(
-        fact.site.is_inside(file, branch)
-        and fact.values
-        and fact.values[0].library.startswith(("slurm.E", "slurm.F"))
-        for fact in script.returns
-    )
+    return any(fact.site.is_inside(file, branch) and fact.is_rejection for fact in script.returns)
 
 
 def _excludes_unset(test: Operation, comparison: Operation) -> bool:

@@ -141,10 +141,6 @@ def _is_reached(fact: HookReturn, evaluate: Callable[[Node], bool | None]) -> bo
     return None if any(result is None for result, _ in results) else True
 
 
-def _is_rejection(fact: HookReturn) -> bool:
-    return bool(fact.values) and fact.values[0].library.startswith(("slurm.E", "slurm.F"))
-
-
 def _required_fields(fact: HookReturn, uses: list[Operation]) -> list[str]:
     """Return the fields of `job_desc` that the conditions around a `return` test."""
     sites = [site for site, _ in _conditions(fact)]
@@ -162,9 +158,9 @@ def _rejections_without_fields(script: ScriptFacts, hook: str) -> Iterator[tuple
     evaluate = cache(lambda condition: _evaluate(condition, by_node))
     for fact in (fact for fact in script.returns if fact.hook == hook):
         is_reached = _is_reached(fact, evaluate)
-        if _is_rejection(fact) and is_reached:
+        if fact.is_rejection and is_reached:
             yield fact, _required_fields(fact, uses)
-        elif hook == MODIFY.name and not _is_rejection(fact) and is_reached is not False:
+        elif hook == MODIFY.name and not fact.is_rejection and is_reached is not False:
             return  # The hook may accept such an update before it gets to any later rejection.
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from workbench.findings.lua_versions import LUA_VERSIONS, library_names
+from workbench.findings.lua_versions import is_in_any_library
 from workbench.findings.slurm_names import slurm_fields
 from workbench.findings.source import syntax
 from workbench.findings.source.facts import ScriptFacts, SourceSite, TableAccess
@@ -132,4 +132,4 @@ def _is_undefined(script: ScriptFacts, function: str) -> bool:
         return False
     if owner == "slurm":
         return name not in slurm_fields(script.declaration)
-    return not owner and all(name not in library_names(lua) for lua in LUA_VERSIONS)
+    return not owner and not is_in_any_library(name)
