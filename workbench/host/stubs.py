@@ -50,7 +50,8 @@ class StubTable:
         folder = path[: path.rfind("/") + 1]
         patterns = (each for each in self._patterns if or_its_folder or not each.fullmatch(f"{folder}\0"))
         matches = (pattern.search(text) for pattern in patterns for text in (path, f"{path} "))
-        return any(found and found.start() <= len(folder) and found.end() >= len(path) for found in matches)
+        ends = (len(path), len(path) + 1, *([len(folder)] if or_its_folder else []))
+        return any(found and found.start() <= len(folder) and found.end() in ends for found in matches)
 
     def inject_fault(self, action: InjectCommandFault) -> None:
         self._pending_faults.append(action)

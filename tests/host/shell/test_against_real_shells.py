@@ -179,13 +179,15 @@ def test_without_a_jail_a_stub_for_a_nested_command_does_not_replace_the_line_si
         ("-e /tmp/curl", 1, 0),
         ("-f /usr/bin/wget", 0, 0),
         ("-f /opt/site/quota", 0, 0),
-        ("-x /opt/vendor/tool.disabled", 1, 0),
+        ("-x /opt/vendor/tool.py", 0, 1),
+        ("-x /opt/helpers/acct.py", 0, 0),
+        ("-f /opt/helpers/acct.conf", 1, 0),
         ("-x /srv/tools/any", 0, 0),
         ("-f /srv/tools/maintenance.flag", 1, 0),
     ],
 )
 def test_both_shells_find_a_stubbed_program_at_the_same_paths(form, condition, status, findings):
-    patterns = ("^curl", "^wget.*", "^/opt/vendor/tool", "^/opt/site/quota.*", "^/srv/.*")
+    patterns = ("^curl", "^wget.*", "^/opt/vendor/tool", "^/opt/site/quota.*", "^/srv/.*", "^/opt/helpers/")
     stubs = ", ".join(f"{{match: {pattern}}}" for pattern in patterns)
     host = HostHarness(f"stubs: {{commands: [{stubs}]}}")
     assert (host.run(form.format(condition)).status, len(host.problems)) == (status, findings)
