@@ -33,28 +33,33 @@ class JsonObjectWriter:
                 self.extend(value)
             else:
                 self._begin_key(key)
-                self._stream.write(_encode(value))
+                self._write(_encode(value))
 
     def begin_list(self, key: str) -> None:
         """Start a list, which `extend` adds to until the next key is written."""
         self._begin_key(key)
-        self._stream.write(b"[")
+        self._write(b"[")
         self._in_list, self._has_items = True, False
 
     def extend(self, items: Iterable[object]) -> None:
         items = iter(items)
         while batch := list(islice(items, _ITEMS_PER_WRITE)):
-            self._stream.write(b"," * self._has_items + _encode(batch)[1:-1])
+            self._write(b"," * self._has_items + _encode(batch)[1:-1])
             self._has_items = True
         self._stream.flush()
 
     def end(self) -> None:
-        self._stream.write(b"]" * self._in_list + b"}\n")
+        self._write(b"]" * self._in_list + b"}\n")
 
     def _begin_key(self, key: str) -> None:
-        self._stream.write(b"]" * self._in_list + (b"," if self._keys else b"{") + _encode(key) + b":")
+        self._write(b"]" * self._in_list + (b"," if self._keys else b"{") + _encode(key) + b":")
         self._keys.append(key)
         self._in_list = False
+
+    def _write(self, data: bytes) -> None:
+        """With PYTHONUNBUFFERED, the stream writes only a part of the data if a signal interrupts it."""
+        while data:
+            data = data[self._stream.write(data) :]
 
 
 def print_json(data: Mapping[str, object]) -> None:
